@@ -1,15 +1,18 @@
 package query_test
 
 import (
+	"database/sql"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/edocs-dev/edocs/internal/engine"
 	"github.com/edocs-dev/edocs/internal/engine/duckdb"
 	"github.com/edocs-dev/edocs/internal/engine/sqlite"
+	"github.com/edocs-dev/edocs/internal/livefile"
 	"github.com/edocs-dev/edocs/internal/query/querytest"
 	"github.com/edocs-dev/edocs/internal/refusal"
 	"github.com/edocs-dev/edocs/internal/result"
@@ -76,6 +79,50 @@ func TestDuckDBFiles(t *testing.T) {
 	}
 	if _, err := s.Worker.Attach(t.Context(), duckdb.File{Path: owners + ".missing"}); refusal.CodeOf(err) != refusal.Unavailable {
 		t.Errorf("a missing file gives %v", err)
+	}
+}
+
+// A file that has not changed for a while stays attached between queries.
+func TestADuckDBFileAtRestIsItsOwnersToWrite(t *testing.T) {
+	t.Parallel()
+	s := querytest.Script(t, "CREATE TABLE a AS SELECT 1 AS id")
+	changes := map[string]func(path string){
+		"checkpointed": func(path string) { querytest.Exec(t, "duckdb", path, "UPDATE checkpointed SET n = 2") },
+		"logged": func(path string) {
+			querytest.Exec(t, "duckdb", path, "PRAGMA disable_checkpoint_on_shutdown; UPDATE logged SET n = 2")
+		},
+		"replaced": func(path string) {
+			querytest.Exec(t, "duckdb", path+".new", "CREATE TABLE replaced AS SELECT 2 AS n")
+			querytest.Must(0, os.Rename(path+".new", path))
+		},
+		"written": func(path string) {
+			writer := querytest.Must(sql.Open("duckdb", path))
+			defer writer.Close()
+			querytest.Must(writer.Exec("UPDATE written SET n = 2"))
+			if _, err := s.View(nil).Run(t.Context(), inBerlin("from written")); refusal.CodeOf(err) != refusal.Unavailable {
+				t.Errorf("while its owner has it open: got %v", err)
+			}
+		},
+	}
+	dir := t.TempDir()
+	for name := range changes {
+		querytest.Exec(t, "duckdb", filepath.Join(dir, name), "CREATE TABLE "+name+" AS SELECT 1 AS n")
+		s.Tables = append(s.Tables, querytest.Must(s.Worker.Attach(t.Context(), duckdb.File{Path: filepath.Join(dir, name), Shared: true}))...)
+	}
+	view := s.View(nil)
+	for name, change := range changes {
+		path := filepath.Join(dir, name)
+		for !livefile.Settled(querytest.Must(os.Stat(path))) {
+			time.Sleep(50 * time.Millisecond)
+		}
+		for _, want := range []string{"[[1]]", "[[1]]", "[[2]]"} {
+			if want == "[[2]]" {
+				change(path)
+			}
+			if got := answer(t, view, inBerlin("from "+name)); got != want {
+				t.Errorf("%s: got %s, want %s", name, got, want)
+			}
+		}
 	}
 }
 

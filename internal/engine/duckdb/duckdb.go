@@ -58,8 +58,8 @@ func New(config Config) *DB {
 // A File is a DuckDB database file.
 type File struct {
 	Path string
-	// Shared marks a file that other programs write. It is held open only while
-	// queries read it, since a reader locks writers out.
+	// Shared marks a file that other programs write. It is locked against them
+	// only while queries read it.
 	Shared bool
 }
 
@@ -81,7 +81,7 @@ func absolute(path string) string {
 func (db *DB) Attach(ctx context.Context, f File) ([]engine.Table, error) {
 	f.Path = absolute(f.Path)
 	// The file is let go of again, since DuckDB lists columns by walking all that are attached.
-	reply, err := db.call(ctx, request{Op: opDescribe, Files: []File{{Path: f.Path, Shared: true}}})
+	reply, err := db.call(ctx, request{Op: opDescribe, Files: []use{{File: f, Fleeting: true}}})
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func (db *DB) Detach(path string) {
 	p := db.process
 	db.mu.Unlock()
 	if attached && p != nil {
-		p.send(request{Op: opDetach, Files: []File{a.file}})
+		p.send(request{Op: opDetach, Files: []use{{File: a.file}}})
 	}
 }
 
@@ -171,7 +171,7 @@ func (db *DB) request(op operation, q engine.Query, held *result.Table) request 
 	defer db.mu.Unlock()
 	for _, catalog := range q.Catalogs {
 		if a, ok := db.files[catalog]; ok {
-			r.Files = append(r.Files, File{Path: a.file.Path, Shared: a.file.Shared || a.detached})
+			r.Files = append(r.Files, use{File: a.file, Fleeting: a.detached})
 		}
 	}
 	return r

@@ -38,15 +38,14 @@ type instances struct {
 
 type instance struct {
 	connector *duck.Connector
-	allowed   []string        // files outside the folder
-	readers   map[string]int  // of each attached file, by catalog
-	fleeting  map[string]bool // attached files to let go of when they have no reader
+	allowed   []string             // files outside the folder
+	attached  map[string]*attached // by catalog
 	idle      []*conn
 	busy      int
 }
 
 // allows reports whether in can open f.
-func (all *instances) allows(in *instance, f File) bool {
+func (all *instances) allows(in *instance, f use) bool {
 	return slices.Contains(in.allowed, f.Path) || all.config.Folder != "" && strings.HasPrefix(f.Path, all.config.Folder+string(filepath.Separator))
 }
 
@@ -60,7 +59,7 @@ func (all *instances) open(ctx context.Context, allowed []string) (*instance, er
 	if err != nil {
 		return nil, err
 	}
-	in := &instance{connector: connector, allowed: allowed, readers: map[string]int{}, fleeting: map[string]bool{}}
+	in := &instance{connector: connector, allowed: allowed, attached: map[string]*attached{}}
 	var folders, paths []string
 	if all.config.Folder != "" {
 		folders = append(folders, literal(all.config.Folder))
@@ -106,13 +105,16 @@ func (in *instance) close() {
 		c.close()
 	}
 	in.connector.Close()
+	for _, a := range in.attached {
+		a.lease.close()
+	}
 }
 
 // connect returns a connection that can read the files, until release is called.
-func (all *instances) connect(ctx context.Context, files []File) (c *conn, release func(), err error) {
+func (all *instances) connect(ctx context.Context, files []use) (c *conn, release func(), err error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if old := all.current; old == nil || slices.ContainsFunc(files, func(f File) bool { return !all.allows(old, f) }) {
+	if old := all.current; old == nil || slices.ContainsFunc(files, func(f use) bool { return !all.allows(old, f) }) {
 		var allowed []string
 		if old != nil {
 			allowed = slices.Clone(old.allowed)
@@ -134,7 +136,7 @@ func (all *instances) connect(ctx context.Context, files []File) (c *conn, relea
 		return nil, nil, err
 	}
 	for i, f := range files {
-		if err := in.attach(c, f); err != nil {
+		if err := in.enter(c, f); err != nil {
 			all.put(in, c, files[:i])
 			return nil, nil, err
 		}
@@ -146,34 +148,10 @@ func (all *instances) connect(ctx context.Context, files []File) (c *conn, relea
 	}, nil
 }
 
-func (in *instance) attach(c *conn, f File) error {
-	catalog := f.catalog()
-	if _, attached := in.readers[catalog]; !attached {
-		if err := c.exec(context.Background(), "ATTACH "+literal(f.Path)+" AS "+catalog+" (TYPE duckdb, READ_ONLY)"); err != nil {
-			return err
-		}
-	}
-	in.readers[catalog]++
-	in.fleeting[catalog] = f.Shared
-	return nil
-}
-
 // put takes back a connection that was reading the files.
-func (all *instances) put(in *instance, c *conn, files []File) {
+func (all *instances) put(in *instance, c *conn, files []use) {
 	for _, f := range files {
-		catalog := f.catalog()
-		if in.readers[catalog]--; in.fleeting[catalog] {
-			c.statements.Purge() // a prepared statement keeps its files open
-		}
-		if in.readers[catalog] == 0 && in.fleeting[catalog] {
-			for _, other := range in.idle {
-				other.statements.Purge()
-			}
-			if c.exec(context.Background(), "DETACH "+catalog) == nil {
-				delete(in.readers, catalog)
-				delete(in.fleeting, catalog)
-			}
-		}
+		in.leave(c, f)
 	}
 	if c.spoiled || len(in.idle) >= 4*runtime.NumCPU() {
 		c.close()
@@ -186,18 +164,16 @@ func (all *instances) put(in *instance, c *conn, files []File) {
 }
 
 // detach lets go of a file as soon as it has no reader.
-func (all *instances) detach(f File) {
+func (all *instances) detach(f use) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	in := all.current
-	if in == nil {
-		return
-	}
-	if _, attached := in.readers[f.catalog()]; !attached {
+	if in == nil || in.attached[f.catalog()] == nil {
 		return
 	}
 	if c, err := in.take(context.Background()); err == nil {
-		_ = in.attach(c, File{Path: f.Path, Shared: true}) // only counts, since it is attached
-		all.put(in, c, []File{f})
+		a := in.attached[f.catalog()]
+		a.readers, a.fleeting = a.readers+1, true
+		all.put(in, c, []use{f})
 	}
 }

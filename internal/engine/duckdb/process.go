@@ -36,9 +36,15 @@ type request struct {
 	ID      uint64
 	Op      operation
 	Query   engine.Query
-	Files   []File
+	Files   []use
 	Held    *result.Table // a table that exists for this request alone
 	Timeout time.Duration // the worker's own limit; zero is none
+}
+
+// A use is a request's need of a file.
+type use struct {
+	File
+	Fleeting bool // let go of it once it has no reader
 }
 
 type reply struct {
