@@ -31,6 +31,11 @@ func run() error {
 	if err := setUpLog(slog.LevelInfo); err != nil {
 		return err
 	}
+	stopProfile, err := profile()
+	if err != nil {
+		return err
+	}
+	defer stopProfile()
 	if os.Getenv("GOGC") == "" {
 		// The heap is small and a call's garbage is most of its cost.
 		debug.SetGCPercent(400)

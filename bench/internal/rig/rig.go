@@ -68,10 +68,11 @@ func (r *Rig) Go(args ...string) *exec.Cmd {
 }
 
 // Command returns a command with a throwaway HOME, and of this process's
-// environment only PATH.
+// environment only PATH and EDOCS_PROFILE_DIR.
 func (r *Rig) Command(program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(r.ctx, program, args...)
 	cmd.Dir, cmd.Env = r.Dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.Dir, "DO_NOT_TRACK=1"}
+	cmd.Env = append(cmd.Env, "EDOCS_PROFILE_DIR="+os.Getenv("EDOCS_PROFILE_DIR"))
 	return cmd
 }
 
