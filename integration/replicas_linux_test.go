@@ -65,6 +65,7 @@ func newPair(t *testing.T) *pair {
 	config, orders := writeIn(t, t.TempDir(), "edocs.yaml", fmt.Sprintf("store: %q\n", databaseURL(db.port, "postgres"))), writeOrders(t)
 	for i, port := range ports {
 		p.dirs[i] = t.TempDir()
+		nodetest.Must(t, os.Chmod(p.dirs[i], 0o700))
 		nodetest.Must(t, os.Symlink(config, filepath.Join(p.dirs[i], "edocs.yaml")))
 		p.replicas[i] = newService(t, fmt.Sprint("bob", i), port, "serve", orders, p.source,
 			"--dir", p.dirs[i], "--url", p.url, "--listen", fmt.Sprint("127.0.0.1:", port), "--drain", "2s")
@@ -128,6 +129,8 @@ func TestNodeReplicas(t *testing.T) {
 	t.Run("a slow call is awaited on the other", p.testSlowCall)
 	t.Run("refresh tokens rotate", p.testRefresh)
 	t.Run("a rolling restart fails no call", p.testRollingRestart)
+	t.Run("edits of the shared policy fail no call", p.testEdits)
+	t.Run("a copy of the policy that differs serves nothing", p.testOtherPolicy)
 	t.Run("what is withdrawn at one stops at both", p.testWithdrawal)
 	edocs(t, "audit", "verify", "--dir", p.dirs[1])
 }
@@ -330,7 +333,8 @@ func (p *pair) testWithdrawal(t *testing.T) {
 	}
 }
 
-func (p *pair) testRollingRestart(t *testing.T) {
+// keepCalling has every kind of caller work, and fails the test if one cannot, until stop is called.
+func (p *pair) keepCalling(t *testing.T) (stop func()) {
 	connected := bearer{p.url, oauthRoute{issuer: p.url}.connect(t, p.signIn(t)).Tokens.Access}
 	var calls []func(n int) error
 	for _, b := range []bearer{p.analyst, connected} {
@@ -348,19 +352,23 @@ func (p *pair) testRollingRestart(t *testing.T) {
 			return err
 		})
 	}
-	restarting, restarted := context.WithCancel(t.Context())
+	calling, cancel := context.WithCancel(t.Context())
 	var callers sync.WaitGroup
 	var made atomic.Int32
-	defer func() { restarted(); callers.Wait(); t.Logf("%d calls", made.Load()) }()
 	for _, call := range calls {
 		callers.Go(func() {
-			for pause(restarting, 10*time.Millisecond) {
+			for pause(calling, 10*time.Millisecond) {
 				if err := call(int(made.Add(1)) % orderCount); err != nil {
 					t.Error(err)
 				}
 			}
 		})
 	}
+	return func() { cancel(); callers.Wait(); t.Logf("%d calls", made.Load()) }
+}
+
+func (p *pair) testRollingRestart(t *testing.T) {
+	defer p.keepCalling(t)()
 	for i, replica := range p.replicas {
 		if !replica.end(syscall.SIGTERM) {
 			t.Fatal("a replica was not running")

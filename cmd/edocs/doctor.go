@@ -12,7 +12,8 @@ import (
 )
 
 func (c *cli) doctorCommand() *cobra.Command {
-	return &cobra.Command{
+	var enforce bool
+	cmd := &cobra.Command{
 		Use: "doctor", Short: "Check configuration, sources, peers, clock and file modes, and say what to do", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, err := c.dir()
@@ -21,6 +22,11 @@ func (c *cli) doctorCommand() *cobra.Command {
 			}
 			if _, err := os.Stat(dir); err != nil {
 				return refusal.Invalid("there is no node in %s", dir).WithHint("`edocs serve` makes one, and --dir names another folder.")
+			}
+			if enforce {
+				if _, err := node.Call(cmd.Context(), dir, (*node.Node).EnforcePolicy, node.None{}); err != nil {
+					return err
+				}
 			}
 			findings, err := node.Call(cmd.Context(), dir, (*node.Node).Doctor, node.None{})
 			if err != nil {
@@ -41,4 +47,6 @@ func (c *cli) doctorCommand() *cobra.Command {
 			return nil
 		},
 	}
+	cmd.Flags().BoolVar(&enforce, "enforce-policy", false, "first make this replica's edocs.yaml the policy in force; replicas with another then refuse calls")
+	return cmd
 }

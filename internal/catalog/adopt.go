@@ -27,6 +27,7 @@ func (c *Catalog) adopt(ctx context.Context) *snapshot {
 	if len(judged) == 0 && (len(snap.unlisted) == 0 || c.file.Problem() != nil) {
 		return snap
 	}
+	_ = c.Agree(ctx) // notes what this is an edit of; a stale copy may be on its way to the same outcome
 	var added []string
 	err := config.Edit(context.WithoutCancel(ctx), c.dir, func(editor *config.Editor) error {
 		a := newAdoption(editor)

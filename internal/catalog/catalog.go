@@ -73,6 +73,7 @@ type Catalog struct {
 
 	changes atomic.Int64 // counts what outdates a snapshot, other than files on disk
 	latest  atomic.Pointer[snapshot]
+	noted   atomic.Pointer[config.Config] // the last that was seen to be in force; see replicas.go
 
 	mu      sync.Mutex // guards what follows, and the making of snapshots
 	named   []*named
@@ -117,6 +118,9 @@ func Open(ctx context.Context, cfg Config) (*Catalog, error) {
 		c.named = append(c.named, n)
 	}
 	if err := cfg.Store.Migrate(ctx, "catalog", migrations); err != nil {
+		return nil, err
+	}
+	if err := c.forgetReplicas(ctx); err != nil {
 		return nil, err
 	}
 	c.duck = duckdb.New(duckdb.Config{Memory: c.limits.QueryMemory, Folder: c.cache.Dir})

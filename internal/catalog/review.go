@@ -101,7 +101,7 @@ func (c *Catalog) Accept(ctx context.Context, actor string, findings []Finding) 
 	if len(findings) == 0 {
 		return nil
 	}
-	err := config.Edit(ctx, c.dir, func(editor *config.Editor) error {
+	err := c.edit(ctx, func(editor *config.Editor) error {
 		for _, f := range findings {
 			for _, role := range slices.Sorted(maps.Keys(f.keys)) {
 				d := config.Decision{Column: f.Column, Access: f.Access}
@@ -165,7 +165,7 @@ func (c *Catalog) SetAccess(ctx context.Context, actor, role string, access conf
 		}
 	}
 	changes = append(changes, alsoAdmin...)
-	err = config.Edit(ctx, c.dir, func(editor *config.Editor) error {
+	err = c.edit(ctx, func(editor *config.Editor) error {
 		for _, change := range changes {
 			editor.Decide(change.Role, change.key, config.Decision{Column: change.Column, Access: change.Access})
 		}

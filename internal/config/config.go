@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/edocs-dev/edocs/aauth/egress"
 )
@@ -35,7 +36,11 @@ type Config struct {
 	OIDC  *OIDC  `yaml:"oidc"` // nil means sign-in by link only
 	OAuth OAuth  `yaml:"oauth"`
 
-	text []byte // that it was parsed from
+	text   []byte // that it was parsed from
+	digest struct {
+		sync.Once
+		value string
+	}
 }
 
 // OAuth configures the node's authorization server.

@@ -26,24 +26,13 @@ const heading = `# What each role may see. Whatever is not listed is denied, and
 // each seeing what the one before wrote, and a reader sees the old file or the
 // new. Nothing is written if change fails or leaves the file invalid.
 func Edit(ctx context.Context, dir string, change func(*Editor) error) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	target, unlock, err := Lock(ctx, dir)
+	if err != nil {
 		return err
 	}
-	path := filepath.Join(dir, FileName)
-	// Replicas share one file by a link, so the lock belongs beside what that names.
-	target, err := filepath.EvalSymlinks(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		target = path
-	} else if err != nil {
-		return err
-	}
-	lock := flock.New(filepath.Join(filepath.Dir(target), "."+FileName+".lock"))
-	// Where the lock cannot be made the file cannot be replaced, and the edit may yet change nothing.
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) {
-		return err
-	}
-	defer lock.Close()
+	defer unlock()
 
+	path := filepath.Join(dir, FileName)
 	text, err := read(path)
 	if err != nil {
 		return err
@@ -69,6 +58,26 @@ func Edit(ctx context.Context, dir string, change func(*Editor) error) error {
 		return err
 	}
 	return replace(target, text)
+}
+
+// Lock keeps every process from [Edit] until unlock is called. It returns where
+// the file really is: replicas share one by a link, and the lock is beside that.
+func Lock(ctx context.Context, dir string) (target string, unlock func(), err error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", nil, err
+	}
+	path := filepath.Join(dir, FileName)
+	if target, err = filepath.EvalSymlinks(path); errors.Is(err, fs.ErrNotExist) {
+		target = path
+	} else if err != nil {
+		return "", nil, err
+	}
+	lock := flock.New(filepath.Join(filepath.Dir(target), "."+FileName+".lock"))
+	// Where the lock cannot be made the file cannot be replaced, and an edit may yet change nothing.
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) {
+		return "", nil, err
+	}
+	return target, func() { lock.Close() }, nil
 }
 
 // keepBlankLines marks the keys that follow an empty line, which the parser drops.

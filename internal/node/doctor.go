@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/edocs-dev/edocs/aauth"
 	"github.com/edocs-dev/edocs/internal/audit"
+	"github.com/edocs-dev/edocs/internal/catalog"
 	"github.com/edocs-dev/edocs/internal/config"
 	"github.com/edocs-dev/edocs/internal/refusal"
 )
@@ -51,7 +53,30 @@ func Problem(check string, err error) Finding {
 
 // Doctor checks the node's configuration, sources, peers, clock, files and log.
 func (n *Node) Doctor(ctx context.Context, _ None) ([]Finding, error) {
-	return slices.Concat(n.checkConfiguration(ctx), n.checkSources(ctx), n.checkPeers(ctx), n.checkFiles(), n.checkLog(ctx)), nil
+	return slices.Concat(n.checkConfiguration(ctx), n.checkReplicas(ctx), n.checkSources(ctx), n.checkPeers(ctx), n.checkFiles(), n.checkLog(ctx)), nil
+}
+
+// EnforcePolicy makes this replica's edocs.yaml the one that all must agree with.
+func (n *Node) EnforcePolicy(ctx context.Context, _ None) (None, error) {
+	return None{}, n.Catalog.Enforce(ctx, actor(ctx))
+}
+
+func (n *Node) checkReplicas(ctx context.Context) []Finding {
+	if !n.Store.Shared() {
+		return nil
+	}
+	differs := n.Catalog.Agree(ctx)
+	f, err := n.Catalog.InForce(ctx)
+	switch {
+	case differs == nil:
+		return []Finding{fine("replicas", "this %s is the policy in force", config.FileName)}
+	case err != nil || !errors.Is(differs, catalog.ErrOtherPolicy):
+		return []Finding{Problem("replicas", cmp.Or(err, differs))}
+	}
+	return []Finding{{
+		"replicas", Broken, fmt.Sprintf("%v, so it refuses calls: since %s that is %s", differs, f.Since.Local().Format(time.DateTime), f.Origin),
+		"Link to that file, or copy it here. If this one is right, `edocs doctor --enforce-policy` puts it in force instead.",
+	}}
 }
 
 func (n *Node) checkConfiguration(ctx context.Context) []Finding {

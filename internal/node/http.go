@@ -3,9 +3,11 @@ package node
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/edocs-dev/edocs/aauth"
@@ -42,7 +44,24 @@ func (n *Node) routes(ctx context.Context) error {
 	return n.openOAuth(ctx)
 }
 
-func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) { ServeLimited(w, r, n.mux) }
+func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	ServeLimited(w, r, http.HandlerFunc(n.route))
+}
+
+// byPolicy lists the starts of the paths that obey edocs.yaml without asking the
+// catalog: its groups, its OAuth clients and its roles for sign-in. A proposal is
+// among them so that nobody is asked to consent to a call that would be refused.
+var byPolicy = []string{protocol.Decide.Path, "/aauth/resource/authorize", "/oauth/authorize", "/oauth/token", "/signin/"}
+
+func (n *Node) route(w http.ResponseWriter, r *http.Request) {
+	if n.Store.Shared() && slices.ContainsFunc(byPolicy, func(start string) bool { return strings.HasPrefix(r.URL.Path, start) }) {
+		if err := n.Catalog.Agree(r.Context()); err != nil {
+			protocol.WriteError(w, r, err)
+			return
+		}
+	}
+	n.mux.ServeHTTP(w, r)
+}
 
 // ServeLimited passes a request to next under a node's limits on size and time.
 func ServeLimited(w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -55,15 +74,23 @@ func ServeLimited(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	next.ServeHTTP(w, r)
 }
 
-// ready asks only the store. A source or peer that is down is so for every replica alike.
+// ready asks only the store, and whether the policy is in force.
+// A source or peer that is down is so for every replica alike.
 func (n *Node) ready(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 	defer cancel()
-	if _, err := store.Exists(ctx, n.Store, "SELECT 1 FROM node_identity"); err != nil {
-		http.Error(w, "The store does not answer.", http.StatusServiceUnavailable)
-		return
+	_, err := store.Exists(ctx, n.Store, "SELECT 1 FROM node_identity")
+	if err == nil {
+		err = n.Catalog.Agree(ctx)
 	}
-	_, _ = io.WriteString(w, "ok\n")
+	switch {
+	case errors.Is(err, catalog.ErrOtherPolicy):
+		http.Error(w, "This replica's edocs.yaml is not the policy in force. Run `edocs doctor` there.", http.StatusServiceUnavailable)
+	case err != nil:
+		http.Error(w, "The store does not answer.", http.StatusServiceUnavailable)
+	default:
+		_, _ = io.WriteString(w, "ok\n")
+	}
 }
 
 // newClient returns the client of all the node's roles. Only a server that the owner named may be at a private address.
@@ -92,7 +119,7 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return t.network.RoundTrip(req)
 	}
 	w := &recorder{header: http.Header{}, status: http.StatusOK}
-	t.node.mux.ServeHTTP(w, req.WithContext(req.Context())) // a copy, which the mux may write to
+	t.node.route(w, req.WithContext(req.Context())) // a copy, which the mux may write to
 	return &http.Response{StatusCode: w.status, Header: w.header, Body: io.NopCloser(&w.Buffer), Request: req}, nil
 }
 

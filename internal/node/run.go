@@ -65,6 +65,9 @@ func (n *Node) start(ctx context.Context) error {
 	})
 	background.Go(func() { n.repeat(ctx, upkeepInterval, slog.LevelWarn, n.Upkeep) })
 	background.Go(func() { n.repeat(ctx, retryInterval, slog.LevelDebug, n.exchange.Retry) })
+	if n.Store.Shared() { // so that an edit by hand reaches the others, even if no call comes here
+		background.Go(func() { n.repeat(ctx, retryInterval, slog.LevelDebug, n.Catalog.Agree) })
+	}
 	return nil
 }
 
@@ -79,7 +82,7 @@ func (n *Node) repeat(ctx context.Context, interval time.Duration, level slog.Le
 // Upkeep catches up with files and peers, and deletes what has expired. A running node does it by itself.
 func (n *Node) Upkeep(ctx context.Context) error {
 	return errors.Join(
-		n.keyring.upkeep(ctx), revocation.Sweep(ctx, n.Store),
+		n.Catalog.Agree(ctx), n.keyring.upkeep(ctx), revocation.Sweep(ctx, n.Store),
 		n.exchange.SwapAll(ctx), n.Provider.AddFiles(ctx),
 		n.People.Sweep(ctx), n.OAuth.Sweep(ctx), n.Provider.Sweep(ctx), n.Controller.Sweep(ctx), n.Sentinel.Sweep(ctx), n.Catalog.Sweep(ctx))
 }
