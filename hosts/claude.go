@@ -3,6 +3,8 @@ package hosts
 import (
 	"os/exec"
 	"path/filepath"
+
+	"github.com/edocs-dev/edocs/internal/agentenv"
 )
 
 // lockDownClaude works by flags alone, so Claude Code keeps its own folder and
@@ -28,5 +30,5 @@ func lockDownClaude(cmd *exec.Cmd, home string, bridge bound, displayName string
 	)
 	// An editor would bring its own MCP server, and memory would carry rows from one agent to another.
 	cmd.Env = append(cmd.Env, "CLAUDE_CODE_AUTO_CONNECT_IDE=false", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1")
-	return replaceFile(servers, []byte(artifact.Content))
+	return agentenv.WritePrivate(servers, []byte(artifact.Content))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/edocs-dev/edocs/internal/agentenv"
 	"github.com/edocs-dev/edocs/internal/refusal"
 )
 
@@ -122,7 +123,7 @@ func lockDownCodex(cmd *exec.Cmd, home string, bridge bound) error {
 		}
 	}
 	cmd.Env = append(cmd.Env, "CODEX_HOME="+home)
-	return replaceFile(filepath.Join(home, "config.toml"), append([]byte(codexLockdown), rest...))
+	return agentenv.WritePrivate(filepath.Join(home, "config.toml"), append([]byte(codexLockdown), rest...))
 }
 
 // keptSettings is untyped because the values are Codex's, and only pass through.

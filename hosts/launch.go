@@ -97,12 +97,3 @@ func (s Session) home() (string, error) {
 	}
 	return filepath.EvalSymlinks(home)
 }
-
-// replaceFile writes a file that another session of the same agent may be reading.
-func replaceFile(path string, content []byte) error {
-	temp := fmt.Sprint(path, ".", os.Getpid())
-	if err := os.WriteFile(temp, content, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(temp, path)
-}

@@ -5,7 +5,6 @@ import (
 	"debug/buildinfo"
 	"errors"
 	"io"
-	"io/fs"
 	"path"
 	"path/filepath"
 	"runtime/debug"
@@ -15,9 +14,8 @@ import (
 )
 
 const (
-	launcherVersion   = 1
-	descriptorVersion = 1
-	module            = "github.com/edocs-dev/edocs"
+	launcherVersion = 1
+	module          = "github.com/edocs-dev/edocs"
 )
 
 // A Launcher binds a project to the one executable that is its adapter.
@@ -98,40 +96,4 @@ func (s *setup) checkRunning(self string) error {
 		return refusal.New(refusal.Denied, "only %s, the adapter that the project declares, may offer %s mode", s.executable, s.Policy.Mode)
 	}
 	return err
-}
-
-// A descriptor is the file in which a project declares its own adapter.
-type descriptor struct {
-	Version   int      `toml:"version"`
-	ProjectID string   `toml:"project_id"`
-	Exclude   []string `toml:"exclude"`
-	Adapter   struct {
-		Identity
-		Executable string `toml:"executable"`
-	} `toml:"adapter"`
-	Changes struct {
-		Writer  string `toml:"writer"`
-		Applier string `toml:"applier"`
-	} `toml:"changes"`
-}
-
-func (s settings) parseDescriptor() (d descriptor, err error) {
-	if s.descriptor == nil {
-		return d, refusal.Invalid("the project declares no adapter of its own: it has no %s", descriptorPath)
-	}
-	if err := decodeSettings(descriptorPath, s.descriptor, &d); err != nil {
-		return d, err
-	}
-	if d.Version != descriptorVersion {
-		return d, refusal.Invalid("%s: version must be %d", descriptorPath, descriptorVersion)
-	}
-	written := d.Adapter.Executable
-	if d.Adapter.Executable = path.Clean(written); !fs.ValidPath(d.Adapter.Executable) || d.Adapter.Executable == "." {
-		return d, refusal.Invalid("%s: adapter.executable must be a relative path inside the project, not %q", descriptorPath, written)
-	}
-	return d, errors.Join(
-		checkName(descriptorPath, "project_id", d.ProjectID),
-		checkName(descriptorPath, "adapter.id", d.Adapter.ID),
-		checkName(descriptorPath, "adapter.version", d.Adapter.Version),
-	)
 }

@@ -1,29 +1,18 @@
 package project
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/edocs-dev/edocs/internal/refusal"
-	"github.com/edocs-dev/edocs/internal/result"
 	"github.com/edocs-dev/edocs/internal/version"
 )
 
 const (
-	settingsFolder = ".edocs"
-	referencePath  = settingsFolder + "/reference-adapter.toml"
-	descriptorPath = settingsFolder + "/project.toml"
-
 	defaultTokenBudget = 25000
 	minTokenBudget     = 1000
 )
@@ -182,12 +171,6 @@ func (s *setup) adapterFor(path string) (Adapter, Kind) {
 	return nil, ""
 }
 
-// room returns the bytes that a reply has for its content.
-func room(tokens int) int {
-	const envelope = 400 // revision, notice, cursor and counts
-	return result.Budget(tokens) - envelope
-}
-
 func canonicalRoot(root string) (string, error) {
 	if root == "" {
 		return "", refusal.Invalid("no project root was named").WithHint("Name the project's folder with --project-root.")
@@ -213,48 +196,6 @@ func (s *setup) checkRoot() error {
 			return refusal.New(refusal.Denied, "the project root is in a node's private folder").
 				WithHint("Keep the project and the node in separate folders.")
 		}
-	}
-	return nil
-}
-
-// settings holds the bytes of the project's two settings files; nil if absent.
-type settings struct {
-	reference, descriptor []byte
-}
-
-func readSettings(root string) (s settings, err error) {
-	for path, data := range map[string]*[]byte{referencePath: &s.reference, descriptorPath: &s.descriptor} {
-		if *data, err = readFile(root, path, maxSettingsSize); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return s, refusal.Invalid("%s cannot be read: %v", path, err)
-		}
-	}
-	return s, nil
-}
-
-func (s settings) hash() string {
-	return digest(fmt.Appendf(nil, "%t %q %t %q", s.reference != nil, s.reference, s.descriptor != nil, s.descriptor))
-}
-
-// decodeSettings reads TOML strictly, and gives the line of a mistake.
-func decodeSettings(path string, data []byte, v any) error {
-	err := toml.NewDecoder(bytes.NewReader(decodeText(data))).DisallowUnknownFields().Decode(v)
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		return refusal.Invalid("%s:%d: unknown key %q", path, line, strings.Join(unknown.Errors[0].Key(), "."))
-	}
-	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := bad.Position()
-		return refusal.Invalid("%s:%d: %v", path, line, bad)
-	}
-	if err != nil {
-		return refusal.Invalid("%s: %v", path, err)
-	}
-	return nil
-}
-
-func checkName(path, key, value string) error {
-	if !regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`).MatchString(value) || len(value) > 64 {
-		return refusal.Invalid("%s: %s must be 1 to 64 letters, digits, dots, dashes or underscores, not %q", path, key, value)
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func (c *cli) agentCommand() *cobra.Command {
 	return group("agent", "Manage this node's agents", add, c.allowAgentCommand(),
 		listing(c, "List the agents", (*node.Node).ListAgents, &store.Page{}, "AGENT\tPERSON\tCONSENT\tSTATE", "No agents. `edocs agent add NAME` enrols one.",
 			func(a person.Agent) []any {
-				return []any{a.ID, a.Person, a.Consent, map[bool]string{false: "active", true: "revoked"}[a.Revoked]}
+				return []any{a.ID, a.Person, a.Consent, either(a.Revoked, "revoked", "active")}
 			}),
 		named(c, "revoke AGENT", "End an agent's key, tokens and consents; or as PARENT+NAME, one sub-agent", (*node.Node).RevokeAgent,
 			func(w io.Writer, a person.Agent) { say(w, "Revoked %s.", a.ID) }))
@@ -50,7 +50,7 @@ func sayEnrolled(w io.Writer, e node.Enrolled) {
 }
 
 func (c *cli) enrolRemote(ctx context.Context, url string, req node.NewAgent) error {
-	ids, err := serverIDs(url)
+	id, err := serverID(url)
 	if err := cmp.Or(err, person.CheckAgentName(req.Name)); err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (c *cli) enrolRemote(ctx context.Context, url string, req node.NewAgent) er
 		return err
 	}
 	applicant := protocol.Applicant{Name: req.Name, DisplayName: req.DisplayName, Consent: string(req.Consent)}
-	r, err := agentenv.Enrol(ctx, agentenv.RemoteDir(dir, req.Name), ids[0], applicant, func(link, code string) {
+	r, err := agentenv.Enrol(ctx, agentenv.RemoteDir(dir, req.Name), id, applicant, func(link, code string) {
 		say(os.Stderr, "Open this page, check that it shows the code %s, and approve:", code)
 		say(os.Stderr, "  %s", link)
 	})

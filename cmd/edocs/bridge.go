@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/edocs-dev/edocs/internal/agentenv"
@@ -16,11 +18,7 @@ func (*cli) bridgeCommand() *cobra.Command {
 		Long:  "Serve an agent's host, on stdio, the tools that find and invoke documents.\nIts environment is what `edocs agent add` prints.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			env, err := agentenv.FromEnvironment()
-			if err != nil {
-				return err
-			}
-			limits, err := config.LimitsFromEnv()
+			env, limits, err := agentEnvironment()
 			if err != nil {
 				return err
 			}
@@ -31,4 +29,11 @@ func (*cli) bridgeCommand() *cobra.Command {
 			return b.Serve(cmd.Context(), stdio.Transport{})
 		},
 	}
+}
+
+// agentEnvironment reads what a host has given a bridge or a proxy.
+func agentEnvironment() (agentenv.Env, config.Limits, error) {
+	env, err := agentenv.FromEnvironment()
+	limits, limitsErr := config.LimitsFromEnv()
+	return env, limits, cmp.Or(err, limitsErr)
 }

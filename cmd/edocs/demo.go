@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,11 +9,16 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/edocs-dev/edocs/aauth"
+	"github.com/edocs-dev/edocs/hosts"
 	"github.com/edocs-dev/edocs/internal/demo"
+	"github.com/edocs-dev/edocs/internal/node"
+	"github.com/edocs-dev/edocs/internal/refusal"
+	"github.com/edocs-dev/edocs/internal/tmux"
 )
 
 func (c *cli) demoCommand() *cobra.Command {
@@ -116,4 +122,46 @@ func (c *cli) stayUp(ctx context.Context, d *demo.Demo) error {
 	fmt.Fprintln(os.Stderr, "Press Ctrl-C to stop.")
 	<-ctx.Done()
 	return nil
+}
+
+// demoClients is the hosts that `edocs demo` is asked to start.
+type demoClients struct {
+	host  string
+	tiled bool
+}
+
+func (f *demoClients) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.host, "client", "", "start this `host`, claude or codex, as Producer; the demo ends with it")
+	cmd.Flags().BoolVar(&f.tiled, "tmux", false, "start Producer, Carol and Bob side by side (in Claude Code, unless --client says otherwise)")
+	cmd.MarkFlagsMutuallyExclusive("once", "client")
+	cmd.MarkFlagsMutuallyExclusive("once", "tmux")
+}
+
+func (f *demoClients) wanted() bool { return f.host != "" || f.tiled }
+
+// check fails before the demo has started, if run would fail for want of a program.
+func (f *demoClients) check(args []string) (err error) {
+	if !f.wanted() {
+		if len(args) > 0 {
+			return refusal.Invalid("the arguments after -- are for a host, and there is no --client or --tmux")
+		}
+		return nil
+	}
+	f.host = cmp.Or(f.host, string(hosts.Claude))
+	if _, err = hosts.Find(hosts.Host(f.host)); err == nil && f.tiled {
+		_, err = tmux.Find()
+	}
+	return err
+}
+
+func (f *demoClients) run(ctx context.Context, d *demo.Demo, args []string) error {
+	if !f.tiled {
+		return launch(ctx, d.Folder(demo.Shared), hosts.Host(f.host), node.NewAgent{Name: "producer"}, args)
+	}
+	var panes []tmux.Pane
+	for _, title := range []string{"Producer", "Carol", "Bob"} {
+		command := []string{d.Executable, "launch", f.host, strings.ToLower(title), "--dir", d.Folder(demo.Shared), "--"}
+		panes = append(panes, tmux.Pane{Title: title, Command: append(command, args...)})
+	}
+	return tmux.Tile(ctx, panes)
 }

@@ -21,7 +21,7 @@ func (c *cli) functionCommand() *cobra.Command {
 		c.functionAdd(&registry, sayFunction),
 		listing(c, "List the functions", (*node.Node).ListFunctions, &registry, "FUNCTION\tSTATE\tDESCRIPTION\tSQL", "No functions.",
 			func(f protocol.Function) []any {
-				return []any{f.ID, map[bool]string{true: "accepted", false: "proposed by " + f.Author}[f.Accepted], f.Description, f.SQL}
+				return []any{f.ID, either(f.Accepted, "accepted", "proposed by "+f.Author), f.Description, f.SQL}
 			}),
 		&cobra.Command{
 			Use: "accept ID", Short: "List an agent's function to every agent", Args: cobra.ExactArgs(1),
@@ -29,11 +29,8 @@ func (c *cli) functionCommand() *cobra.Command {
 				return perform(cmd, c, (*node.Node).AcceptFunction, node.NamedFunction{Registry: registry, FunctionName: protocol.FunctionName{Name: args[0]}}, sayFunction)
 			},
 		})
-	cmd.PersistentFlags().Func("sentinel", "the `URL` of the registry's Sentinel (default that of this node's documents)", func(url string) error {
-		ids, err := serverIDs(url)
-		if err == nil {
-			registry.Sentinel = ids[0]
-		}
+	cmd.PersistentFlags().Func("sentinel", "the `URL` of the registry's Sentinel (default that of this node's documents)", func(url string) (err error) {
+		registry.Sentinel, err = serverID(url)
 		return err
 	})
 	return cmd

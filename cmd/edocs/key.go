@@ -3,10 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
-	"maps"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -93,14 +90,6 @@ func printKeys(w io.Writer, keys []apikey.Key) {
 	}
 	row(w, "ID", "NAME", "ROLE", "ATTRIBUTES", "CREATED", "STATE")
 	for _, key := range keys {
-		var attrs []string
-		for _, name := range slices.Sorted(maps.Keys(key.Attributes)) {
-			attrs = append(attrs, name+"="+key.Attributes[name])
-		}
-		state := "active"
-		if !key.Revoked.IsZero() {
-			state = "revoked"
-		}
-		row(w, key.ID, key.Name, key.Role, strings.Join(attrs, " "), when(key.Created), state)
+		row(w, key.ID, key.Name, key.Role, attributeText(key.Attributes), when(key.Created), either(key.Revoked.IsZero(), "active", "revoked"))
 	}
 }

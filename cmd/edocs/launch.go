@@ -17,7 +17,6 @@ import (
 	"github.com/edocs-dev/edocs/internal/node"
 	"github.com/edocs-dev/edocs/internal/person"
 	"github.com/edocs-dev/edocs/internal/refusal"
-	"github.com/edocs-dev/edocs/internal/tmux"
 )
 
 func (c *cli) launchCommand() *cobra.Command {
@@ -69,16 +68,6 @@ While a demo runs, the agent is the demo's, unless a node's folder is named.`,
 	return cmd
 }
 
-// argsBeforeDash accepts n arguments, and any more after "--".
-func argsBeforeDash(n int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if dash := cmd.ArgsLenAtDash(); dash != n && (dash >= 0 || len(args) != n) {
-			return refusal.Invalid("usage: %s", cmd.UseLine())
-		}
-		return nil
-	}
-}
-
 // homeOf returns the folder of the node that an agent is to be launched from.
 // That node must be running, or starting: the bridge can do nothing without it.
 func (c *cli) homeOf(ctx context.Context, agent string) (string, error) {
@@ -124,45 +113,3 @@ func launch(ctx context.Context, dir string, host hosts.Host, req node.NewAgent,
 }
 
 func hostAgent(e node.Enrolled) hosts.Agent { return hosts.Agent{ID: string(e.ID), Env: e.Env.Map()} }
-
-// demoClients is the hosts that `edocs demo` is asked to start.
-type demoClients struct {
-	host  string
-	tiled bool
-}
-
-func (f *demoClients) addFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.host, "client", "", "start this `host`, claude or codex, as Producer; the demo ends with it")
-	cmd.Flags().BoolVar(&f.tiled, "tmux", false, "start Producer, Carol and Bob side by side (in Claude Code, unless --client says otherwise)")
-	cmd.MarkFlagsMutuallyExclusive("once", "client")
-	cmd.MarkFlagsMutuallyExclusive("once", "tmux")
-}
-
-func (f *demoClients) wanted() bool { return f.host != "" || f.tiled }
-
-// check fails before the demo has started, if run would fail for want of a program.
-func (f *demoClients) check(args []string) (err error) {
-	if !f.wanted() {
-		if len(args) > 0 {
-			return refusal.Invalid("the arguments after -- are for a host, and there is no --client or --tmux")
-		}
-		return nil
-	}
-	f.host = cmp.Or(f.host, string(hosts.Claude))
-	if _, err = hosts.Find(hosts.Host(f.host)); err == nil && f.tiled {
-		_, err = tmux.Find()
-	}
-	return err
-}
-
-func (f *demoClients) run(ctx context.Context, d *demo.Demo, args []string) error {
-	if !f.tiled {
-		return launch(ctx, d.Folder(demo.Shared), hosts.Host(f.host), node.NewAgent{Name: "producer"}, args)
-	}
-	var panes []tmux.Pane
-	for _, title := range []string{"Producer", "Carol", "Bob"} {
-		command := []string{d.Executable, "launch", f.host, strings.ToLower(title), "--dir", d.Folder(demo.Shared), "--"}
-		panes = append(panes, tmux.Pane{Title: title, Command: append(command, args...)})
-	}
-	return tmux.Tile(ctx, panes)
-}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/edocs-dev/edocs/internal/apikey"
@@ -67,14 +66,4 @@ func (l *local) caller(name, role string, pairs []string) (catalog.Caller, error
 		warnOf([]*refusal.Error{why})
 	}
 	return caller, l.CheckRole(role)
-}
-
-// warnOf prints problems that do not stop a command.
-func warnOf(problems []*refusal.Error) {
-	for _, problem := range problems {
-		fmt.Fprintln(os.Stderr, "warning:", printable(problem.Message))
-		if problem.Hint != "" {
-			fmt.Fprintln(os.Stderr, "hint:", printable(problem.Hint))
-		}
-	}
 }

@@ -1,20 +1,14 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
 	"os"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
-	"github.com/edocs-dev/edocs/aauth"
 	"github.com/edocs-dev/edocs/internal/node"
-	"github.com/edocs-dev/edocs/internal/refusal"
 )
 
 // An operation is a method expression of the node.
@@ -74,59 +68,4 @@ func group(use, short string, subcommands ...*cobra.Command) *cobra.Command {
 	}
 	cmd.AddCommand(subcommands...)
 	return cmd
-}
-
-// say writes one line, which may hold other people's text.
-func say(w io.Writer, format string, args ...any) {
-	fmt.Fprintln(w, printable(fmt.Sprintf(format, args...)))
-}
-
-// when writes a time for a table.
-func when(t time.Time) string {
-	if t.IsZero() {
-		return "never"
-	}
-	return t.Local().Format("2006-01-02 15:04")
-}
-
-func hostsOf(servers []aauth.ServerID) string {
-	names := make([]string, len(servers))
-	for i, id := range servers {
-		names[i] = id.Host()
-	}
-	return strings.Join(names, ", ")
-}
-
-func serverIDs(urls ...string) (ids []aauth.ServerID, err error) {
-	for _, url := range urls {
-		id, err := aauth.ServerOf(url)
-		if err != nil {
-			return nil, refusal.Invalid("%v", err)
-		}
-		ids = append(ids, id)
-	}
-	return ids, nil
-}
-
-// interactive reports whether a person is there to be asked.
-func (c *cli) interactive() bool {
-	return !c.json && term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
-}
-
-// confirm asks a yes-or-no question, and fails unless the answer is yes.
-func confirm(ctx context.Context, question string) error {
-	fmt.Fprint(os.Stderr, printable(question), " [y/N] ")
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // the end of input is no yes
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case a := <-answer:
-		if a == "y" || a == "yes" {
-			return nil
-		}
-	case <-ctx.Done():
-	}
-	return refusal.New(refusal.Declined, "nothing was changed")
 }

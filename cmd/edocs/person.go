@@ -2,7 +2,6 @@ package main
 
 import (
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -37,23 +36,4 @@ func (c *cli) personCommand() *cobra.Command {
 			func(p person.Person) []any { return []any{p.Name, p.Role, p.Owner, p.ID} }),
 		named(c, "remove PERSON", "Remove a person, and revoke their agents", (*node.Node).RemovePerson,
 			func(w io.Writer, p person.Person) { say(w, "Removed %s, and revoked their agents.", p.Name) }))
-}
-
-func (c *cli) loginCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "login [PERSON]", Short: "Print a one-time sign-in link, by default the owner's", Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return perform(cmd, c, (*node.Node).Login, strings.Join(args, ""), func(w io.Writer, s node.SignIn) { row(w, s.Link) })
-		},
-	}
-}
-
-func (c *cli) consentCommand() *cobra.Command {
-	return group("consent", "Manage what people have approved for a time",
-		listing(c, "List remembered consents", (*node.Node).ListConsents, &store.Page{}, "ID\tAGENT\tMAY\tUNTIL", "No remembered consents.",
-			func(c person.Consent) []any { return []any{c.ID, c.Agent, c.What(), when(c.Expires)} }),
-		named(c, "withdraw ID", "End a remembered consent", (*node.Node).WithdrawConsent,
-			func(w io.Writer, c person.Consent) {
-				say(w, "%s must ask again before it may %s.", c.Agent, c.What())
-			}))
 }

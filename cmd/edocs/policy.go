@@ -103,11 +103,7 @@ func printFindings(w io.Writer, findings []catalog.Finding, accepted bool) {
 	}
 	row(w, "COLUMN", "STATE", "ROLE", "ACCESS", "REASON")
 	for _, f := range findings {
-		state := "doubtful"
-		if f.New {
-			state = "new"
-		}
-		row(w, f.Table+"."+f.Column, state, f.Role, f.Access, f.Reason)
+		row(w, f.Table+"."+f.Column, either(f.New, "new", "doubtful"), f.Role, f.Access, f.Reason)
 	}
 	if accepted {
 		fmt.Fprintln(w, "\nAccepted.")

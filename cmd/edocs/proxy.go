@@ -7,8 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/edocs-dev/edocs/internal/agentenv"
-	"github.com/edocs-dev/edocs/internal/config"
 	"github.com/edocs-dev/edocs/internal/proxy"
 	"github.com/edocs-dev/edocs/internal/stdio"
 )
@@ -22,11 +20,7 @@ func (*cli) proxyCommand() *cobra.Command {
 		Long:  "Serve an agent's host, on stdio, the tools that call any AAuth resource through its OpenAPI or MCP description.\nIts environment is what `edocs agent add` prints.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			env, err := agentenv.FromEnvironment()
-			if err != nil {
-				return err
-			}
-			limits, err := config.LimitsFromEnv()
+			env, limits, err := agentEnvironment()
 			if err != nil {
 				return err
 			}
@@ -35,12 +29,8 @@ func (*cli) proxyCommand() *cobra.Command {
 			if cfg.Allow, err = serverIDs(append(allow, strings.Fields(strings.ReplaceAll(os.Getenv("EDOCS_PROXY_ALLOW"), ",", " "))...)...); err != nil {
 				return err
 			}
-			if url := cmp.Or(registry, os.Getenv("EDOCS_REGISTRY_URL")); url != "" {
-				ids, err := serverIDs(url)
-				if err != nil {
-					return err
-				}
-				cfg.Registry = ids[0]
+			if cfg.Registry, err = serverID(cmp.Or(registry, os.Getenv("EDOCS_REGISTRY_URL"))); err != nil {
+				return err
 			}
 			p, err := proxy.New(cfg)
 			if err != nil {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -16,13 +15,12 @@ func (c *cli) resourceCommand() *cobra.Command {
 	var accessServer string
 	add := &cobra.Command{
 		Use: "add URL", Short: "Let this node's agents use an AAuth resource, and list it for `edocs proxy`", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ids, err := serverIDs(args[0], cmp.Or(accessServer, args[0]))
-			if err != nil {
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if r.ID, err = serverID(args[0]); err != nil {
 				return err
 			}
-			if r.ID = ids[0]; accessServer != "" {
-				r.AccessServer = ids[1]
+			if r.AccessServer, err = serverID(accessServer); err != nil {
+				return err
 			}
 			return perform(cmd, c, (*node.Node).AddResource, r, func(w io.Writer, r person.Resource) {
 				if say(w, "Agents may use %s, each with its person's consent.", r.ID); r.Name == "" {

@@ -175,7 +175,7 @@ func (c *cli) ruleImport() *cobra.Command {
 					say(w, "- %s", id)
 				}
 				say(w, "%d added, %d changed, %d removed, %d unchanged%s.", len(done.Added), len(done.Changed), len(done.Removed), done.Unchanged,
-					map[bool]string{true: "; nothing was saved"}[req.DryRun])
+					either(req.DryRun, "; nothing was saved", ""))
 			})
 		},
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -11,10 +10,6 @@ import (
 	"github.com/edocs-dev/edocs/internal/node"
 	"github.com/edocs-dev/edocs/internal/refusal"
 )
-
-func jsonFlag(cmd *cobra.Command, into json.Unmarshaler, name, usage string) {
-	cmd.Flags().Func(name, usage+", as `JSON`", func(text string) error { return into.UnmarshalJSON([]byte(text)) })
-}
 
 // roleFlags adds --role and --attr, and returns a function that reads them.
 func roleFlags(cmd *cobra.Command) func() (dataflow.Role, error) {

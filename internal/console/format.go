@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html/template"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,7 +19,6 @@ import (
 	"github.com/edocs-dev/edocs/internal/dataflow"
 	"github.com/edocs-dev/edocs/internal/protocol"
 	"github.com/edocs-dev/edocs/internal/random"
-	"github.com/edocs-dev/edocs/internal/result"
 	"github.com/edocs-dev/edocs/internal/web"
 )
 
@@ -49,10 +49,9 @@ func texts(values []any) (all []string) {
 
 func count(n int) string { return humanize.Comma(int64(n)) }
 
-// plural writes a number of things. The number is of any integer type.
+// plural writes a number of things. The number is of any signed integer type.
 func plural(n any, thing string) string {
-	var number int64
-	_, _ = fmt.Sscan(fmt.Sprint(n), &number) // which it is
+	number := reflect.ValueOf(n).Int()
 	if number != 1 {
 		thing += "s"
 	}
@@ -138,44 +137,4 @@ type confirmation struct {
 
 func newConfirmation(label, action string, subject any, question, consequence string) confirmation {
 	return confirmation{random.ID("ask"), label, action, fmt.Sprint(subject), question, consequence}
-}
-
-// A grid is a result, ready to be shown.
-type grid struct {
-	Label   string
-	Columns []gridColumn
-	Rows    [][]cell
-	Note    string
-}
-
-type gridColumn struct {
-	result.Column
-	Numeric bool
-}
-
-type cell struct {
-	Text          string
-	Null, Numeric bool
-}
-
-var numericType = regexp.MustCompile(`^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE|FLOAT|DECIMAL(\(.*\))?)$`)
-
-func newGrid(label string, p result.Page) (*grid, error) {
-	var rows [][]json.RawMessage
-	if err := json.Unmarshal(p.Rows, &rows); err != nil {
-		return nil, err
-	}
-	g := &grid{Label: label, Note: p.Note}
-	for _, c := range p.Columns {
-		g.Columns = append(g.Columns, gridColumn{c, numericType.MatchString(c.Type)})
-	}
-	for _, row := range rows {
-		cells := make([]cell, min(len(row), len(g.Columns)))
-		for i := range cells {
-			cells[i] = cell{Text: string(row[i]), Null: string(row[i]) == "null", Numeric: g.Columns[i].Numeric}
-			_ = json.Unmarshal(row[i], &cells[i].Text) // what is not a string stays as it is written
-		}
-		g.Rows = append(g.Rows, cells)
-	}
-	return g, nil
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/edocs-dev/edocs/internal/livefile"
 	"github.com/edocs-dev/edocs/internal/refusal"
 )
 
@@ -88,7 +89,7 @@ func stampFile(path string) (stamp, error) {
 		return stamp{}, &fs.PathError{Op: "stat", Path: path, Err: errNotAFile}
 	}
 	s := stamp{Path: path, Size: info.Size(), Modified: info.ModTime().UnixNano()}
-	s.Changed, s.Inode = identity(info)
+	s.Changed, s.Inode = livefile.Identity(info)
 	return s, nil
 }
 

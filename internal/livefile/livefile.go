@@ -107,3 +107,8 @@ func Same(a, b fs.FileInfo) bool {
 	}
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()) && changed(a).Equal(changed(b))
 }
+
+func changed(info fs.FileInfo) time.Time {
+	nanoseconds, _ := Identity(info)
+	return time.Unix(0, nanoseconds)
+}

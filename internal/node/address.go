@@ -31,8 +31,8 @@ type Address struct {
 	ID     aauth.ServerID `json:"url"`
 }
 
-func readAddress(dir string) (a Address, err error) {
-	path := filepath.Join(dir, addressFile)
+// readAddress returns the zero address if there is no such file.
+func readAddress(path string) (a Address, err error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return a, nil
@@ -45,17 +45,19 @@ func readAddress(dir string) (a Address, err error) {
 	return a, nil
 }
 
+func (a Address) write(path string) error {
+	text, _ := json.Marshal(a) // strings always encode
+	return agentenv.WritePrivate(path, text)
+}
+
 func (n *Node) rememberAddress(listen string) error {
-	last, err := readAddress(n.Dir)
+	path := filepath.Join(n.Dir, addressFile)
+	last, err := readAddress(path)
 	a := Address{cmp.Or(listen, last.Listen), n.ID}
 	if err != nil || a == last {
 		return err
 	}
-	text, err := json.Marshal(a)
-	if err != nil {
-		return err
-	}
-	return agentenv.WritePrivate(filepath.Join(n.Dir, addressFile), text)
+	return a.write(path)
 }
 
 // Listen opens the listener of the node in dir. Either of listen and url may be
@@ -64,7 +66,7 @@ func Listen(ctx context.Context, dir, listen, url string) (net.Listener, Address
 	if Running(ctx, dir) {
 		return nil, Address{}, errRunning(dir)
 	}
-	last, err := readAddress(dir)
+	last, err := readAddress(filepath.Join(dir, addressFile))
 	if err != nil {
 		return nil, last, err
 	}

@@ -2,18 +2,14 @@ package node
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 
 	"github.com/edocs-dev/edocs/aauth"
-	"github.com/edocs-dev/edocs/internal/agentenv"
 	"github.com/edocs-dev/edocs/internal/refusal"
 )
 
@@ -38,11 +34,9 @@ func ListenAdmin(dir, listen, url string) (net.Listener, aauth.ServerID, error) 
 			return nil, "", refusal.Invalid("%v", err).WithHint("--admin-url takes https://HOST, or http://NAME.localhost:PORT.")
 		}
 	case listen == "":
-		text, err := os.ReadFile(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, "", nil
-		} else if err = cmp.Or(err, json.Unmarshal(text, &a)); err != nil {
-			return nil, "", fmt.Errorf("%s: %w", path, err)
+		var err error
+		if a, err = readAddress(path); err != nil || a == (Address{}) {
+			return nil, "", err
 		}
 	}
 	addr, err := net.ResolveTCPAddr("tcp", a.Listen)
@@ -59,8 +53,7 @@ func ListenAdmin(dir, listen, url string) (net.Listener, aauth.ServerID, error) 
 	}
 	a.Listen = listener.Addr().String()
 	a.ID = cmp.Or(a.ID, aauth.ServerID(fmt.Sprint("http://localhost:", listener.Addr().(*net.TCPAddr).Port)))
-	text, _ := json.Marshal(a) // strings always encode
-	if err := agentenv.WritePrivate(path, text); err != nil {
+	if err := a.write(path); err != nil {
 		return nil, "", errors.Join(err, listener.Close())
 	}
 	return listener, a.ID, nil
@@ -68,8 +61,3 @@ func ListenAdmin(dir, listen, url string) (net.Listener, aauth.ServerID, error) 
 
 // Handle serves more on the node's own address, under its limits.
 func (n *Node) Handle(pattern string, handler http.Handler) { n.mux.Handle(pattern, handler) }
-
-// ReadmitPerson lets someone who was removed sign in through the organisation's provider again.
-func (n *Node) ReadmitPerson(ctx context.Context, name string) (None, error) {
-	return None{}, n.People.Readmit(ctx, actor(ctx), name)
-}

@@ -1,19 +1,12 @@
 package node
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
-	"github.com/edocs-dev/edocs/aauth"
-	"github.com/edocs-dev/edocs/internal/audit"
 	"github.com/edocs-dev/edocs/internal/catalog"
-	"github.com/edocs-dev/edocs/internal/protocol"
 	"github.com/edocs-dev/edocs/internal/provider"
 	"github.com/edocs-dev/edocs/internal/refusal"
 	"github.com/edocs-dev/edocs/internal/store"
@@ -70,17 +63,36 @@ func (n *Node) addFiles(ctx context.Context) {
 	}
 }
 
-// ListDocuments lists the documents that this node serves.
+// ListDocuments lists the documents that this node serves, oldest first.
 func (n *Node) ListDocuments(ctx context.Context, page store.Page) ([]provider.Document, error) {
+	return n.upToDate(ctx, func() ([]provider.Document, error) { return n.Provider.Documents(ctx, page) })
+}
+
+// A DocumentSearch picks the node's documents by some text in their title or address.
+type DocumentSearch struct {
+	Text string `json:"text,omitempty"`
+	store.Page
+}
+
+// SearchDocuments returns a page of the documents that this node serves, newest first.
+func (n *Node) SearchDocuments(ctx context.Context, s DocumentSearch) ([]provider.Document, error) {
+	return n.upToDate(ctx, func() ([]provider.Document, error) { return n.Provider.Search(ctx, s.Text, s.Page) })
+}
+
+// upToDate returns a list with the files that have just appeared, and with what
+// other controllers have just revoked marked so.
+func (n *Node) upToDate(ctx context.Context, list func() ([]provider.Document, error)) ([]provider.Document, error) {
 	n.addFiles(ctx)
-	docs, err := n.Provider.Documents(ctx, page)
+	docs, err := list()
 	if err != nil {
 		return nil, err
 	}
-	if _, err := n.Provider.Standing(ctx, slices.DeleteFunc(docs, func(d provider.Document) bool { return d.Revoked })); err != nil {
+	asking, cancel := context.WithTimeout(ctx, sentinelPatience)
+	defer cancel()
+	if _, err := n.Provider.Standing(asking, slices.DeleteFunc(docs, func(d provider.Document) bool { return d.Revoked })); err != nil {
 		slog.Warn("a Sentinel could not be asked about revocations", "error", err)
 	}
-	return n.Provider.Documents(ctx, page)
+	return list()
 }
 
 // GetDocument returns the document of this node that has this id, address or title.
@@ -145,78 +157,4 @@ func (n *Node) setEnabled(ctx context.Context, name string, enabled bool) (provi
 		return d, err
 	}
 	return n.Provider.SetEnabled(ctx, actor(ctx), d, enabled)
-}
-
-// RevokeDocument stops a document that this node controls, and all its descendants, for good.
-func (n *Node) RevokeDocument(ctx context.Context, name string) (r protocol.Revocation, err error) {
-	record, err := n.FindControlled(ctx, name)
-	if err != nil {
-		return r, err
-	}
-	if r, err = protocol.Revoke.Call(ctx, n.Controller.Party, record.Sentinel, record.Document); err != nil {
-		return r, err
-	}
-	return r, errors.Join(
-		n.Audit.Write(ctx, audit.Event{Action: "document.revoke", Actor: actor(ctx), Subject: r.Document.String(), Detail: r}),
-		n.Provider.NoteRevocations(ctx))
-}
-
-// Lineage returns the ancestors, descendants and holders of a document that this node controls.
-func (n *Node) Lineage(ctx context.Context, name string) (protocol.Lineage, error) {
-	record, err := n.FindControlled(ctx, name)
-	if err != nil {
-		return protocol.Lineage{}, err
-	}
-	return protocol.Trace.Call(ctx, n.Controller.Party, record.Sentinel, record.Document)
-}
-
-// FindControlled returns the document that this node controls under an id,
-// address or title, wherever it is served. The node's own documents come first.
-func (n *Node) FindControlled(ctx context.Context, name string) (record protocol.Record, err error) {
-	sentinels := []aauth.ServerID{n.SentinelID()}
-	own, err := n.GetDocument(ctx, name)
-	if err == nil {
-		name, sentinels[0] = own.Address.String(), own.Sentinel
-	} else if refusal.CodeOf(err) != refusal.UnknownRef {
-		return record, err
-	}
-	found, err := n.findAt(ctx, name, sentinels)
-	if len(found) == 0 && own.ID == "" {
-		if sentinels, err = n.Sentinels(ctx); err == nil {
-			found, err = n.findAt(ctx, name, sentinels)
-		}
-	}
-	if len(found) == 0 && err != nil {
-		return record, refusal.New(refusal.Unavailable, "the document %q was not found, and a Sentinel could not be asked: %v", name, err)
-	}
-	return theOne(name, found, func(r protocol.Record) (string, bool) { return r.Document.String(), r.Revoked })
-}
-
-// Sentinels returns every node that may be the Sentinel of a document that this node controls.
-func (n *Node) Sentinels(ctx context.Context) ([]aauth.ServerID, error) {
-	peers, err := n.Peers.List(ctx)
-	all := []aauth.ServerID{n.ID}
-	for _, p := range peers {
-		all = append(all, p.ID)
-	}
-	return all, err
-}
-
-// findAt asks Sentinels at once. It fails only for one that could not be reached.
-func (n *Node) findAt(ctx context.Context, name string, sentinels []aauth.ServerID) ([]protocol.Record, error) {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	found, errs := make([][]protocol.Record, len(sentinels)), make([]error, len(sentinels))
-	var wg sync.WaitGroup
-	for i, sentinel := range sentinels {
-		wg.Go(func() {
-			records, err := protocol.Find.Call(ctx, n.Controller.Party, sentinel, protocol.Search{Name: name})
-			if refusal.CodeOf(err) == refusal.Unavailable {
-				errs[i] = err
-			}
-			found[i] = slices.DeleteFunc(records, func(r protocol.Record) bool { return r.Sentinel != sentinel || !slices.Contains(r.Controllers, n.ID) })
-		})
-	}
-	wg.Wait()
-	return slices.Concat(found...), cmp.Or(errs...)
 }

@@ -75,3 +75,8 @@ func (n *Node) ListConsents(ctx context.Context, page store.Page) ([]person.Cons
 func (n *Node) WithdrawConsent(ctx context.Context, id string) (person.Consent, error) {
 	return n.People.WithdrawConsent(ctx, actor(ctx), "", id)
 }
+
+// ReadmitPerson lets someone who was removed sign in through the organisation's provider again.
+func (n *Node) ReadmitPerson(ctx context.Context, name string) (None, error) {
+	return None{}, n.People.Readmit(ctx, actor(ctx), name)
+}

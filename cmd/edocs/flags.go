@@ -1,0 +1,62 @@
+package main
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/edocs-dev/edocs/aauth"
+	"github.com/edocs-dev/edocs/internal/refusal"
+)
+
+// attributes reads the values of a repeated --attr NAME=VALUE flag.
+func attributes(pairs []string) (map[string]string, error) {
+	attrs := make(map[string]string, len(pairs))
+	for _, pair := range pairs {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok || name == "" {
+			return nil, refusal.Invalid("--attr %q is not NAME=VALUE", pair)
+		}
+		attrs[name] = value
+	}
+	return attrs, nil
+}
+
+func jsonFlag(cmd *cobra.Command, into json.Unmarshaler, name, usage string) {
+	cmd.Flags().Func(name, usage+", as `JSON`", func(text string) error { return into.UnmarshalJSON([]byte(text)) })
+}
+
+// argsBeforeDash accepts n arguments, and any more after "--".
+func argsBeforeDash(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if dash := cmd.ArgsLenAtDash(); dash != n && (dash >= 0 || len(args) != n) {
+			return refusal.Invalid("usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// serverIDs reads the addresses of servers.
+func serverIDs(urls ...string) (ids []aauth.ServerID, err error) {
+	for _, url := range urls {
+		id, err := aauth.ServerOf(url)
+		if err != nil {
+			return nil, refusal.Invalid("%v", err)
+		}
+		ids = append(ids, id)
+	}
+	return ids, nil
+}
+
+// serverID reads one address, or none if url is empty.
+func serverID(url string) (aauth.ServerID, error) {
+	if url == "" {
+		return "", nil
+	}
+	ids, err := serverIDs(url)
+	if err != nil {
+		return "", err
+	}
+	return ids[0], nil
+}
