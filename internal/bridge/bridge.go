@@ -40,7 +40,6 @@ type Bridge struct {
 
 	providerRefs refs[string] // provider ids
 	documentRefs refs[dataflow.Document]
-	sessions     tool.Sessions
 	results      *results
 }
 
@@ -54,7 +53,6 @@ func New(env agentenv.Env, limits config.Limits) (*Bridge, error) {
 		Server: mcp.NewServer(&mcp.Implementation{Name: "edocs-bridge", Title: "eDocs", Version: version.String()}, &mcp.ServerOptions{Instructions: instructions}),
 		env:    env, limits: limits,
 		network:      env.Transport(identity),
-		sessions:     tool.Sessions{Name: "edocs-bridge", MaxEventSize: 3 * protocol.MaxOutput}, // the output is a JSON string in an event
 		providerRefs: refs[string]{prefix: "provider", listing: "list_providers"},
 		documentRefs: refs[dataflow.Document]{prefix: "resource", listing: "list_resources"},
 		results:      &results{dir: filepath.Join(filepath.Dir(env.KeyFile), "results")},
@@ -113,7 +111,4 @@ func (b *Bridge) Serve(ctx context.Context, t mcp.Transport) error {
 }
 
 // Close closes the bridge's connections to providers.
-func (b *Bridge) Close() {
-	b.sessions.Close()
-	b.network.CloseIdleConnections()
-}
+func (b *Bridge) Close() { b.network.CloseIdleConnections() }

@@ -5,8 +5,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
-	"slices"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -70,10 +71,15 @@ func (b *Bridge) handOver(ctx context.Context, p protocol.Publication, output []
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, home.URL(protocol.Publish.Path), bytes.NewReader(slices.Concat(header, []byte("\n"), output)))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, home.URL(protocol.Publish.Path), nil)
 	if err != nil {
 		return published, err
 	}
+	req.GetBody = func() (io.ReadCloser, error) {
+		return io.NopCloser(io.MultiReader(bytes.NewReader(header), strings.NewReader("\n"), bytes.NewReader(output))), nil
+	}
+	req.Body, _ = req.GetBody()
+	req.ContentLength = int64(len(header) + 1 + len(output))
 	req.Header.Set("Content-Type", "application/jsonl")
 	if err := b.agent.Send(req, "", &published); err != nil {
 		return published, protocol.Refusal(home, err)

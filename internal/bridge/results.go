@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/edocs-dev/edocs/internal/protocol"
@@ -31,8 +32,15 @@ func newHeld(d protocol.Delivery, output []byte) *held {
 	return &held{d, output, sync.OnceValues(func() (*result.Table, error) { return result.Decode(output) })}
 }
 
-// results is the bridge's private folder. Each result is a file named by its id:
-// a line of JSON, then the output's bytes.
+// parseHeld reads a line of JSON and the output's bytes, which is how a result travels and is kept.
+func parseHeld(data []byte) (*held, error) {
+	header, output, _ := bytes.Cut(data, []byte("\n"))
+	var d protocol.Delivery
+	err := json.Unmarshal(header, &d)
+	return newHeld(d, output), err
+}
+
+// results is the bridge's private folder. Each result is a file named by its id.
 type results struct {
 	dir  string
 	last atomic.Pointer[held] // paging reads the same one again and again
@@ -41,23 +49,52 @@ type results struct {
 // resultID matches what is safe as a file's name, whatever a provider sends.
 var resultID = regexp.MustCompile(`^[\w-]{1,64}$`)
 
-func (r *results) keep(h *held) (err error) {
-	if err := os.MkdirAll(r.dir, 0o700); err != nil {
-		return err
-	}
-	// A provider must not be able to replace another's result by reusing its id.
-	f, err := os.OpenFile(filepath.Join(r.dir, h.ID), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+// keep returns once a result would survive a power cut.
+func (r *results) keep(h *held) error {
+	f, err := r.create(h.ID)
 	if err != nil {
 		return err
 	}
 	if err = json.NewEncoder(f).Encode(h.Delivery); err == nil {
 		_, err = f.Write(h.output)
 	}
+	if err == nil {
+		// Asked for at the same time, the two share one commit of the file system's journal.
+		named := make(chan error, 1)
+		go func() { named <- syncFolder(r.dir) }()
+		err = errors.Join(f.Sync(), <-named)
+	}
 	if err = errors.Join(err, f.Close()); err != nil {
 		r.forget(h.ID)
 		return err
 	}
 	r.last.Store(h)
+	return nil
+}
+
+func (r *results) create(id string) (*os.File, error) {
+	// A provider must not be able to replace another's result by reusing its id.
+	open := func() (*os.File, error) {
+		return os.OpenFile(filepath.Join(r.dir, id), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	}
+	if f, err := open(); !errors.Is(err, os.ErrNotExist) {
+		return f, err
+	}
+	if err := errors.Join(os.MkdirAll(r.dir, 0o700), syncFolder(filepath.Dir(r.dir))); err != nil {
+		return nil, err
+	}
+	return open()
+}
+
+func syncFolder(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := dir.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) { // some network file systems cannot
+		return err
+	}
 	return nil
 }
 
@@ -77,12 +114,10 @@ func (r *results) load(id string) (*held, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	header, output, _ := bytes.Cut(file, []byte("\n"))
-	var d protocol.Delivery
-	if err := json.Unmarshal(header, &d); err != nil {
+	h, err := parseHeld(file)
+	if err != nil {
 		return nil, err
 	}
-	h := newHeld(d, output)
 	r.last.Store(h)
 	return h, nil
 }

@@ -77,5 +77,10 @@ type Delivery struct {
 	Salt     string         `json:"salt"`
 }
 
+// DeliveryType is the media type of a [Delivery], a line break, and the output.
+// A call of [InvokeTool] that accepts it gets that in place of an MCP reply, and
+// any refusal as from an [Endpoint]. Earlier releases ignore it.
+const DeliveryType = "application/vnd.edocs.delivery"
+
 // MaxOutput is the limit on the size of a derived eDoc.
 const MaxOutput = 256 << 20

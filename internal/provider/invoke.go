@@ -7,10 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/edocs-dev/edocs/aauth"
 	"github.com/edocs-dev/edocs/aauth/resource"
@@ -22,55 +19,27 @@ import (
 	"github.com/edocs-dev/edocs/internal/refusal"
 	"github.com/edocs-dev/edocs/internal/result"
 	"github.com/edocs-dev/edocs/internal/store"
-	"github.com/edocs-dev/edocs/internal/tool"
-	"github.com/edocs-dev/edocs/internal/version"
 )
-
-// toolArguments is [protocol.Invocation] as a client is told to write it.
-type toolArguments struct {
-	Provider  string          `json:"provider_id"`
-	Document  string          `json:"document_id"`
-	Function  string          `json:"function_id"`
-	Arguments json.RawMessage `json:"arguments,omitempty"`
-}
-
-func (s *Server) mcpHandler() http.Handler {
-	server := mcp.NewServer(&mcp.Implementation{Name: "edocs-provider", Version: version.String()}, &mcp.ServerOptions{
-		Instructions: "Runs a function on a document. Each call needs an AAuth auth token of its own.",
-	})
-	tool.Add(server, &mcp.Tool{
-		Name:        protocol.InvokeTool,
-		Description: "Runs a function on a document. The reply's text is the whole result, and its structured content names the derived eDoc.",
-		Annotations: tool.ReadOnly("Run a function on a document"),
-	}, s.invoke)
-	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
-		Stateless: true, JSONResponse: true,
-		DisableLocalhostProtection: true, // the signature is bound to the node's host, which a TLS proxy passes on
-	})
-}
 
 // invoke serves a call that has a grant. No row leaves before the Sentinel has
 // recorded the receipt.
-func (s *Server) invoke(ctx context.Context, _ *mcp.CallToolRequest, args toolArguments) (*mcp.CallToolResult, error) {
+func (s *Server) invoke(ctx context.Context, args toolArguments) (d protocol.Delivery, output []byte, err error) {
 	g, err := s.granted(ctx, resource.CallerOf(ctx), args)
 	if err != nil {
-		return nil, err
+		return d, nil, err
 	}
 	out, err := s.once(ctx, g)
 	if err != nil {
-		return nil, err
+		return d, nil, err
 	}
 	if out.failure != nil {
-		return nil, out.failure
+		return d, nil, out.failure
 	}
 	derived, err := protocol.Materialize.Call(ctx, s.Party, g.doc.Sentinel, protocol.SignedToken{Token: out.receipt})
 	if err != nil {
-		return nil, err
+		return d, nil, err
 	}
-	return &mcp.CallToolResult{
-		StructuredContent: protocol.Delivery{ID: derived.ID, Sentinel: g.doc.Sentinel, Salt: out.salt},
-		Content:           []mcp.Content{&mcp.TextContent{Text: string(out.output)}},
-	}, nil
+	return protocol.Delivery{ID: derived.ID, Sentinel: g.doc.Sentinel, Salt: out.salt}, out.output, nil
 }
 
 // A grantedCall is a call that matches its grant.
@@ -149,15 +118,16 @@ func (s *Server) execute(ctx context.Context, g grantedCall) (out outcome, err e
 	detail.Milliseconds = time.Since(began).Milliseconds()
 	return out, s.db.Write(ctx, func(tx *store.Tx) error {
 		return errors.Join(
-			tx.Exec("INSERT INTO provider_retained (proposal, output, salt, receipt, failure, expires) VALUES ($1, $2, $3, $4, $5, $6)",
-				g.grant.R3Digest, out.output, out.salt, out.receipt, store.JSON(&out.failure), time.Now().Add(grantMargin).UnixMilli()),
+			tx.Exec("INSERT INTO provider_retained (proposal, output, size, salt, receipt, failure, expires) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+				g.grant.R3Digest, firstPart(out.output), len(out.output), out.salt, out.receipt, store.JSON(&out.failure), time.Now().Add(grantMargin).UnixMilli()),
+			retainedParts.write(tx, g.grant.R3Digest, out.output),
 			s.log.Append(tx, event))
 	})
 }
 
 func (s *Server) run(ctx context.Context, g grantedCall, caller string) (*result.Table, error) {
 	if g.doc.Derived() {
-		output, err := store.One(ctx, s.db, store.Column[[]byte], "SELECT output FROM provider_outputs WHERE uri = $1", g.doc.Address.String())
+		output, err := publishedParts.read(ctx, s.db, "SELECT publication, size, output FROM provider_outputs WHERE uri = $1", g.doc.Address.String())
 		if err != nil {
 			return nil, err
 		}

@@ -20,7 +20,7 @@ type outcome struct {
 }
 
 func (o *outcome) fields() []any {
-	return []any{&o.output, &o.salt, &o.receipt, store.JSON(&o.failure)}
+	return []any{&o.salt, &o.receipt, store.JSON(&o.failure)}
 }
 
 // once uses up the grant and runs the call. Whoever presents the grant again,
@@ -63,8 +63,11 @@ func (s *Server) await(ctx context.Context, g grantedCall) (out outcome, err err
 		} else if err != nil {
 			return out, err
 		}
-		out, err = store.One(ctx, s.db, (*outcome).fields, "SELECT output, salt, receipt, failure FROM provider_retained WHERE proposal = $1", proposal)
+		out, err = store.One(ctx, s.db, (*outcome).fields, "SELECT salt, receipt, failure FROM provider_retained WHERE proposal = $1", proposal)
 		switch {
+		case err == nil:
+			out.output, err = retainedParts.read(ctx, s.db, "SELECT proposal, size, output FROM provider_retained WHERE proposal = $1", proposal)
+			return out, err
 		case !errors.Is(err, store.ErrNotFound):
 			return out, err
 		case until < store.Now():

@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -37,31 +36,6 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	aauth.WriteJSON(w, http.StatusOK, resp)
-}
-
-// challenge answers a tool call that has no grant with the same resource token, in a 401.
-func (s *Server) challenge(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		caller := resource.CallerOf(r.Context())
-		var call struct {
-			Method string
-			Params struct {
-				Name      string
-				Arguments json.RawMessage
-			}
-		}
-		// Whatever is let through here, the tool itself checks the grant.
-		if caller.Person != nil && caller.Person.Auth != nil || !bytes.Contains(caller.Body, []byte(protocol.InvokeTool)) ||
-			json.Unmarshal(caller.Body, &call) != nil || call.Method != "tools/call" || call.Params.Name != protocol.InvokeTool {
-			next.ServeHTTP(w, r)
-			return
-		}
-		token, err := s.propose(r.Context(), caller, call.Params.Arguments)
-		if err == nil {
-			err = aauth.Requirement{Kind: aauth.NeedAuthToken, ResourceToken: token}.Challenge()
-		}
-		protocol.WriteError(w, r, err)
-	})
 }
 
 // propose checks all that can be checked before a person is troubled, and

@@ -76,7 +76,7 @@ func (s *Server) Routes(mux *http.ServeMux) {
 	protocol.ListDocuments.Handle(mux, s.Verifier, s.list)
 	mux.Handle("POST "+authorizePath, s.resource.Authenticate(http.HandlerFunc(s.authorize)))
 	s.resource.ServeProposals(mux)
-	mux.Handle(protocol.ProviderMCPPath, s.resource.Authenticate(s.challenge(s.mcpHandler())))
+	mux.Handle(protocol.ProviderMCPPath, s.resource.Authenticate(s.toolHandler()))
 	mux.Handle("POST "+protocol.Publish.Path, protocol.Signed(s.Verifier, protocol.Publish.Callers, s.publish))
 }
 

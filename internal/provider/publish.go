@@ -62,7 +62,7 @@ func (s *Server) stage(ctx context.Context, key string, p protocol.Publishing, o
 			return nil, err
 		}
 	}
-	digest, err := store.One(ctx, s.db, store.Column[string], "SELECT digest FROM provider_outputs WHERE publication = $1", key)
+	digest, err := stagedDigest(ctx, s.db, key)
 	if errors.Is(err, store.ErrNotFound) {
 		if p.Function != "" {
 			transformed, err := s.runOnResult(ctx, output, function, p.Arguments)
@@ -72,9 +72,14 @@ func (s *Server) stage(ctx context.Context, key string, p protocol.Publishing, o
 			output = transformed.Bytes()
 			digest = dataflow.OutputDigest(rand.Text(), output)
 		}
-		err = s.db.Write(ctx, func(tx *store.Tx) (err error) {
-			digest, err = store.One(ctx, tx, store.Column[string], `INSERT INTO provider_outputs (publication, digest, uri, expires, output) VALUES ($1, $2, '', $3, $4)
-				ON CONFLICT (publication) DO UPDATE SET publication = $1 RETURNING digest`, key, digest, time.Now().Add(24*time.Hour).UnixMilli(), output)
+		err = s.db.Write(ctx, func(tx *store.Tx) error {
+			added, err := tx.Change(`INSERT INTO provider_outputs (publication, digest, uri, expires, output, size) VALUES ($1, $2, '', $3, $4, $5)
+				ON CONFLICT DO NOTHING`, key, digest, time.Now().Add(24*time.Hour).UnixMilli(), firstPart(output), len(output))
+			if added == 1 {
+				return publishedParts.write(tx, key, output)
+			} else if err == nil { // another try came in between
+				digest, err = stagedDigest(ctx, tx, key)
+			}
 			return err
 		})
 	}
@@ -82,6 +87,10 @@ func (s *Server) stage(ctx context.Context, key string, p protocol.Publishing, o
 		return nil, err
 	}
 	return &protocol.Transform{Function: function.Ref(), Arguments: p.Arguments, Digest: digest}, nil
+}
+
+func stagedDigest(ctx context.Context, r store.Reader, key string) (string, error) {
+	return store.One(ctx, r, store.Column[string], "SELECT digest FROM provider_outputs WHERE publication = $1", key)
 }
 
 func (s *Server) listPublished(ctx context.Context, key string, possessor aauth.AgentID, sentinel aauth.ServerID, r protocol.Record) error {

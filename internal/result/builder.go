@@ -62,6 +62,10 @@ func (b *Builder) EndRow() {
 	b.close(']')
 	b.inRow = false
 	b.table.ends = append(b.table.ends, len(b.data))
+	// append grows a large buffer by a quarter, and so copies a large result five times over.
+	if size := len(b.data); cap(b.data)-size < size/8 {
+		b.data = append(make([]byte, 0, 2*size), b.data...)
+	}
 }
 
 // Null writes NULL.
@@ -102,6 +106,27 @@ func (b *Builder) Decimal(v []byte, scale int) {
 	digits := string(bytes.TrimRight(fraction, "0"))
 	digits += strings.Repeat("0", max(scale-len(digits), 0))
 	b.Text(strings.TrimSuffix(string(whole)+"."+digits, "."))
+}
+
+// Scaled is [Builder.Decimal] for the number v / 10^scale.
+func (b *Builder) Scaled(v int64, scale int) {
+	data, magnitude := append(b.next(), '"'), uint64(v)
+	if v < 0 {
+		data, magnitude = append(data, '-'), -magnitude
+	}
+	var room [20]byte
+	digits := strconv.AppendUint(room[:0], magnitude, 10)
+	whole := max(len(digits)-scale, 0)
+	if data = append(data, digits[:whole]...); whole == 0 {
+		data = append(data, '0')
+	}
+	if scale > 0 {
+		data = append(data, '.')
+	}
+	for range scale - len(digits) {
+		data = append(data, '0')
+	}
+	b.put(append(append(data, digits[whole:]...), '"'))
 }
 
 // Float writes a floating-point number of 32 or 64 bits, in the fewest digits

@@ -1,8 +1,11 @@
 package result_test
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
+	"io"
+	"math/big"
 	"reflect"
 	"slices"
 	"strings"
@@ -41,9 +44,31 @@ func TestBytesAndBinaryRoundTrip(t *testing.T) {
 		if err != nil || !bytes.Equal(decoded.Bytes(), table.Bytes()) {
 			t.Fatalf("%s: %v", table.Bytes(), err)
 		}
-		var sent result.Table
-		if data, _ := table.MarshalBinary(); sent.UnmarshalBinary(data) != nil || !bytes.Equal(sent.Bytes(), table.Bytes()) {
-			t.Fatalf("%s came back as %s", table.Bytes(), sent.Bytes())
+		for _, table := range []*result.Table{table, decoded} {
+			var pipe bytes.Buffer
+			if err := table.Send(&pipe); err != nil {
+				t.Fatal(err)
+			}
+			pipe.WriteString("next")
+			in := bufio.NewReader(&pipe)
+			sent, err := result.Receive(in)
+			if rest, _ := io.ReadAll(in); err != nil || !bytes.Equal(sent.Bytes(), table.Bytes()) || sent.Len() != table.Len() || string(rest) != "next" {
+				t.Fatalf("%s came back as %v before %q: %v", table.Bytes(), sent, rest, err)
+			}
+		}
+	})
+}
+
+func TestScaledIsSpeltAsDecimalIs(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		v, scale := rapid.Int64().Draw(t, "v"), rapid.IntRange(0, 38).Draw(t, "scale")
+		exact := new(big.Rat).SetFrac(big.NewInt(v), new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil))
+		b := result.NewBuilder(nil)
+		b.Scaled(v, scale)
+		b.Decimal([]byte(exact.FloatString(40)), scale)
+		b.EndRow()
+		if cells := b.Table().Cells(0); !bytes.Equal(cells[0], cells[1]) {
+			t.Fatalf("got %s, want %s", cells[0], cells[1])
 		}
 	})
 }
@@ -84,9 +109,12 @@ func TestARowPastTheBudgetIsCut(t *testing.T) {
 }
 
 func TestDecodeRefusesWhatIsNotAResult(t *testing.T) {
-	for _, data := range []string{``, `[]`, `{"columns":[],"rows":[]}`, `{"columns":[{"name":"a"}]}`, `{"columns":[{"name":"a"}],"rows":[["secret",2]]}`, `{"columns":[{"name":"a"}],"rows":["secret"]}`} {
+	for _, data := range []string{``, `[]`, `{"columns":[],"rows":[]}`, `{"columns":[{"name":"a"}]}`, `{"columns":[{"name":"a"}],"rows":[["secret",2]]}`, `{"columns":[{"name":"a"}],"rows":["secret"]}`,
+		`{"columns":[{}],"rows":[[]]}`, `{"columns":[{}],"rows":[[secret]]}`, `{"columns":[{}],"rows":[["secret"]`, `{"columns":[{}],"rows":[["secret\`,
+		`{"columns":[{}],"rows":[[1]]} {}`, `{"columns":[{}],"rows":[[` + strings.Repeat("[", 1e6) + strings.Repeat("]", 1e6) + `]]}`,
+	} {
 		if _, err := result.Decode([]byte(data)); err == nil || strings.Contains(err.Error(), "secret") {
-			t.Errorf("%s: got %v", data, err)
+			t.Errorf("%.100s: got %v", data, err)
 		}
 	}
 }
@@ -98,14 +126,14 @@ func TestDistinct(t *testing.T) {
 }
 
 func FuzzDecodeAgreesWithTheLibrary(f *testing.F) {
-	for _, rows := range []string{`[]`, ` [ [ 1 , "a" ] , [null,[]] ] `, `[["\\\"],[", {"a":[1,{"]":"}"}]}]]`, `[[1,2],3]`, `[null]`, `[[]]`, `{}`, `["[,"]`} {
+	for _, rows := range []string{`[]`, ` [ [ 1 , "a" ] , [null,[]] ] `, `[["\\\"],[", {"a":[1,{"]":"}"}]}]]`, `[[1,2],3]`, `[null]`, `[[]]`, `{}`, `["[,"]`, `[[1,2],]`, `[[1,02]]`, `[[1,"\x"]]`, `[[1,2}]`, `[ ]`} {
 		f.Add(rows)
 	}
 	f.Fuzz(func(t *testing.T, rows string) {
 		var want [][]json.RawMessage
 		good := json.Unmarshal([]byte(rows), &want) == nil && want != nil && !slices.ContainsFunc(want, func(row []json.RawMessage) bool { return len(row) != 2 })
 		table, err := result.Decode([]byte(`{"columns":[{},{}],"rows":` + rows + `}`))
-		if json.Valid([]byte(rows)) && good != (err == nil) {
+		if good != (err == nil) {
 			t.Fatalf("got %v", err)
 		}
 		for i := 0; good && i < max(len(want), table.Len()); i++ {

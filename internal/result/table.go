@@ -5,10 +5,7 @@ package result
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,7 +24,7 @@ type Table struct {
 	Skipped int  // rows of the result that come before these
 	More    bool // whether rows of the result come after these
 
-	data []byte // JSON arrays, each followed by a comma
+	data []byte // JSON arrays, each followed by a comma; the last perhaps by a bracket
 	ends []int  // where each row's comma ends
 }
 
@@ -38,11 +35,24 @@ func (t *Table) Len() int { return len(t.ends) }
 func (t *Table) Size() int { return len(t.data) }
 
 // Row returns row i, a JSON array.
-func (t *Table) Row(i int) json.RawMessage { return t.span(i, i+1) }
+func (t *Table) Row(i int) json.RawMessage { return bytes.TrimSpace(t.span(i, i+1)) }
 
 // Cells returns the values of row i.
 func (t *Table) Cells(i int) []json.RawMessage {
-	return appendElements(make([]json.RawMessage, 0, len(t.Columns)), t.Row(i))
+	return t.AppendCells(make([]json.RawMessage, 0, len(t.Columns)), i)
+}
+
+// AppendCells is [Table.Cells] for a caller who reads many rows.
+func (t *Table) AppendCells(cells []json.RawMessage, i int) []json.RawMessage {
+	row := t.Row(i)
+	for start := 1; start < len(row); {
+		end, _ := valueEnd(row, start)
+		if cell := bytes.TrimSpace(row[start:end]); len(cell) > 0 {
+			cells = append(cells, slices.Clip(cell))
+		}
+		start = end + 1
+	}
+	return cells
 }
 
 // span returns rows [from, to), separated by commas.
@@ -91,87 +101,4 @@ func Distinct(names []string) []string {
 		next[strings.ToLower(distinct[i])] = 1
 	}
 	return distinct
-}
-
-// Decode is the inverse of [Table.Bytes]. Its errors quote no value.
-func Decode(data []byte) (*Table, error) {
-	var object struct {
-		Columns []Column        `json:"columns"`
-		Rows    json.RawMessage `json:"rows"`
-	}
-	if json.Unmarshal(data, &object) != nil || len(object.Columns) == 0 || !isArray(object.Rows) {
-		return nil, errors.New("not a result: want a JSON object with columns and rows")
-	}
-	b := NewBuilder(object.Columns)
-	b.data = slices.Grow(b.data, len(object.Rows))
-	var cells []json.RawMessage
-	for i, row := range appendElements(nil, object.Rows) {
-		if cells = cells[:0]; isArray(row) {
-			cells = appendElements(cells, row)
-		}
-		if len(cells) != len(object.Columns) {
-			return nil, fmt.Errorf("not a result: row %d has %d values for %d columns", i+1, len(cells), len(object.Columns))
-		}
-		for _, cell := range cells {
-			b.raw(cell)
-		}
-		b.EndRow()
-	}
-	return b.Table(), nil
-}
-
-func isArray(value []byte) bool { return len(value) > 0 && value[0] == '[' }
-
-// appendElements cuts up an array that is known to be valid JSON. The library
-// would copy each element, which costs a large result many times its size.
-func appendElements(elements []json.RawMessage, array []byte) []json.RawMessage {
-	for i, start, depth := 1, 1, 0; i < len(array); i++ {
-		switch c := array[i]; {
-		case c == '"':
-			for i++; array[i] != '"'; i++ {
-				if array[i] == '\\' {
-					i++
-				}
-			}
-		case c == '[' || c == '{':
-			depth++
-		case depth == 0 && (c == ',' || c == ']'):
-			if element := bytes.TrimSpace(array[start:i]); len(element) > 0 {
-				elements = append(elements, slices.Clip(element))
-			}
-			start = i + 1
-		case c == ']' || c == '}':
-			depth--
-		}
-	}
-	return elements
-}
-
-// MarshalBinary encodes t so that another process can take it up without
-// parsing its rows.
-func (t *Table) MarshalBinary() ([]byte, error) {
-	b := appendColumns(make([]byte, 0, len(t.data)+2*t.Len()+64*len(t.Columns)), t.Columns)
-	b = binary.AppendUvarint(append(b, '\n'), uint64(t.Len()))
-	last := 0
-	for _, end := range t.ends {
-		b, last = binary.AppendUvarint(b, uint64(end-last)), end
-	}
-	return append(b, t.data...), nil
-}
-
-// UnmarshalBinary is the inverse of [Table.MarshalBinary].
-func (t *Table) UnmarshalBinary(b []byte) error {
-	columns, rest, _ := bytes.Cut(b, []byte{'\n'})
-	if err := json.Unmarshal(columns, &t.Columns); err != nil {
-		return err
-	}
-	r := bytes.NewBuffer(rest)
-	rows, err := binary.ReadUvarint(r)
-	for end := 0; err == nil && uint64(t.Len()) < rows; t.ends = append(t.ends, end) {
-		var size uint64
-		size, err = binary.ReadUvarint(r)
-		end += int(size)
-	}
-	t.data = bytes.Clone(r.Bytes())
-	return err
 }

@@ -160,13 +160,13 @@ func (db *DB) query(ctx context.Context, q engine.Query, held *result.Table) (*r
 	if err != nil {
 		return nil, err
 	}
-	reply.Table.More = reply.More
-	return reply.Table, nil
+	reply.table.More = reply.More
+	return reply.table, nil
 }
 
 // request names the files that q reads, so that a new worker needs no history.
 func (db *DB) request(op operation, q engine.Query, held *result.Table) request {
-	r := request{Op: op, Query: q, Held: held}
+	r := request{Op: op, Query: q, held: held}
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	for _, catalog := range q.Catalogs {

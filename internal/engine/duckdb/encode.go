@@ -60,7 +60,11 @@ func encode(b *result.Builder, t duck.TypeInfo, value any) {
 	case float64:
 		b.Float(v, 64)
 	case duck.Decimal:
-		b.Decimal([]byte(v.String()), int(v.Scale))
+		if v.Value.IsInt64() {
+			b.Scaled(v.Value.Int64(), int(v.Scale))
+		} else {
+			b.Decimal([]byte(v.String()), int(v.Scale))
+		}
 	case string:
 		if isJSON(t) {
 			b.JSON([]byte(v))

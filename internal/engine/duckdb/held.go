@@ -71,15 +71,19 @@ func (h *holder) Query(ctx context.Context, q engine.Query) (*result.Table, erro
 
 var errCannotHold = &engine.Error{Class: engine.Unsupported, Message: "the document has a column whose type cannot be read back"}
 
-// hold makes the table that [DB.Holding] describes.
+// hold makes the table that [DB.Holding] describes. Each row goes in as a JSON
+// object, which DuckDB can turn into typed values in one parse.
 func (c *conn) hold(ctx context.Context, t *result.Table) error {
-	items := make([]string, len(t.Columns))
+	items, keys, types := make([]string, len(t.Columns)), make([]string, len(t.Columns)), make([]string, len(t.Columns))
 	for i, name := range heldNames(t) {
-		value, ok := decodeCell(t, i)
-		if !ok {
+		value, readAs := decodeCell(heldType(t, i), fmt.Sprintf(`cells."%d"`, i))
+		if nestedOddity.MatchString(readAs) {
 			return errCannotHold
 		}
-		items[i] = value + ` AS "` + strings.ReplaceAll(name, `"`, `""`) + `"`
+		// A result may come from another node, so the name of a type is only ever given as a string.
+		quoted, _ := json.Marshal(readAs)
+		items[i], keys[i] = value+` AS "`+strings.ReplaceAll(name, `"`, `""`)+`"`, fmt.Sprintf(`"%d":`, i)
+		types[i] = keys[i] + string(quoted)
 	}
 	if err := c.exec(ctx, "CREATE TEMP TABLE encoded (cells VARCHAR)"); err != nil {
 		return err
@@ -88,38 +92,41 @@ func (c *conn) hold(ctx context.Context, t *result.Table) error {
 	if err != nil {
 		return err
 	}
+	var cells []json.RawMessage
+	var object []byte
 	for i := 0; i < t.Len() && err == nil; i++ {
-		err = appender.AppendRow(string(t.Row(i)))
+		cells, object = t.AppendCells(cells[:0], i), append(object[:0], '{')
+		for j, cell := range cells {
+			object = append(append(append(object, keys[j]...), cell...), ',')
+		}
+		object[len(object)-1] = '}'
+		err = appender.AppendRow(string(object))
 	}
 	if closeErr := appender.CloseWithCancel(ctx); err != nil || closeErr != nil {
 		return &engine.Error{Class: engine.OutOfMemory}
 	}
-	return c.exec(ctx, "CREATE TEMP TABLE held AS SELECT "+strings.Join(items, ", ")+
-		" FROM (SELECT CAST(CAST(cells AS JSON) AS JSON[]) AS cells FROM temp.main.encoded); DROP TABLE temp.main.encoded")
+	return c.exec(ctx, "CREATE TEMP TABLE held AS SELECT "+strings.Join(items, ", ")+" FROM (SELECT from_json_strict(cells, "+
+		literal("{"+strings.Join(types, ",")+"}")+") AS cells FROM temp.main.encoded); DROP TABLE temp.main.encoded")
 }
 
 // nestedOddity matches a type that holds one of those that from_json would misread.
 var nestedOddity = regexp.MustCompile(`\b(BLOB|INTERVAL)[\[,)]`)
 
-// decodeCell returns SQL that undoes the encoding of column i. A result may come
-// from another node, so the name of a type is only ever given as a string.
-func decodeCell(t *result.Table, i int) (string, bool) {
-	cell, name := fmt.Sprintf("cells[%d]", i+1), heldType(t, i)
-	text := "(" + cell + " ->> '$')"
-	switch name {
+// decodeCell returns SQL that undoes the encoding of a cell, and the type to read the cell as.
+func decodeCell(typeName, cell string) (value, readAs string) {
+	switch typeName {
 	case "BLOB":
-		return "from_base64" + text, true
+		return "from_base64(" + cell + ")", "VARCHAR"
 	case "JSON":
-		return "CAST(" + text + " AS JSON)", true
+		return "CAST(" + cell + " AS JSON)", "VARCHAR"
 	case "INTERVAL":
 		part := func(pattern string) string {
-			return "CAST(coalesce(nullif(regexp_extract(" + text + ", '" + pattern + "', 1), ''), '0') AS DECIMAL(24,6))"
+			return "CAST(coalesce(nullif(regexp_extract(" + cell + ", '" + pattern + "', 1), ''), '0') AS DECIMAL(24,6))"
 		}
 		whole := func(sum string) string { return "CAST(" + sum + " AS INTEGER)" }
-		return "CASE WHEN " + text + " IS NOT NULL THEN to_months(" + whole("12 * "+part(`(-?\d+)Y`)+" + "+part(`^[^T]*?(-?\d+)M`)) +
+		return "CASE WHEN " + cell + " IS NOT NULL THEN to_months(" + whole("12 * "+part(`(-?\d+)Y`)+" + "+part(`^[^T]*?(-?\d+)M`)) +
 			") + to_days(" + whole(part(`(-?\d+)D`)) + ") + to_microseconds(CAST(1000000 * (3600 * " + part(`(-?\d+)H`) +
-			" + 60 * " + part(`T.*?(-?\d+)M`) + " + " + part(`(-?[\d.]+)S`) + ") AS BIGINT)) END", true
+			" + 60 * " + part(`T.*?(-?\d+)M`) + " + " + part(`(-?[\d.]+)S`) + ") AS BIGINT)) END", "VARCHAR"
 	}
-	structure, _ := json.Marshal(name)
-	return "from_json_strict(" + cell + ", " + literal(string(structure)) + ")", !nestedOddity.MatchString(name)
+	return cell, typeName
 }

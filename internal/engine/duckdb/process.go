@@ -1,9 +1,7 @@
 package duckdb
 
 import (
-	"bufio"
 	"context"
-	"encoding/gob"
 	"errors"
 	"log/slog"
 	"os"
@@ -37,7 +35,7 @@ type request struct {
 	Op      operation
 	Query   engine.Query
 	Files   []use
-	Held    *result.Table // a table that exists for this request alone
+	held    *result.Table // a table that exists for this request alone
 	Timeout time.Duration // the worker's own limit; zero is none
 }
 
@@ -51,7 +49,7 @@ type reply struct {
 	ID          uint64
 	Parsed      []byte // a statement or a plan, in JSON
 	Tables      []engine.Table
-	Table       *result.Table
+	table       *result.Table
 	More        bool
 	Failure     *engine.Error
 	Unreachable string // why a file could not be opened
@@ -110,18 +108,18 @@ func start(config Config) (*process, error) {
 
 	go func() {
 		// Writes have a goroutine of their own, so that a full pipe holds up no caller.
-		requests := gob.NewEncoder(stdin)
-		for err := requests.Encode(config); err == nil; {
+		requests := newSender(stdin)
+		for err := requests.send(config, nil); err == nil; {
 			select {
 			case r := <-p.out:
-				err = requests.Encode(r)
+				err = requests.send(r, r.held)
 			case <-p.done:
 				return
 			}
 		}
 	}()
 	go func() {
-		p.receive(gob.NewDecoder(bufio.NewReaderSize(stdout, 64<<10)))
+		p.receive(newReceiver(stdout))
 		defer time.AfterFunc(grace, kill).Stop()
 		exit := cmd.Wait()
 		p.mu.Lock()
@@ -134,10 +132,10 @@ func start(config Config) (*process, error) {
 	return p, nil
 }
 
-func (p *process) receive(replies *gob.Decoder) {
+func (p *process) receive(replies receiver) {
 	for {
 		var r reply
-		if replies.Decode(&r) != nil {
+		if replies.receive(&r, &r.table) != nil {
 			return
 		}
 		p.mu.Lock()

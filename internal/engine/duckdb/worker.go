@@ -1,9 +1,7 @@
 package duckdb
 
 import (
-	"bufio"
 	"context"
-	"encoding/gob"
 	"errors"
 	"os"
 	"os/signal"
@@ -28,7 +26,7 @@ type server struct {
 	running map[uint64]context.CancelFunc
 
 	writing sync.Mutex
-	replies *gob.Encoder
+	replies sender
 }
 
 func init() { worker.Register(workerName, serve) }
@@ -37,19 +35,19 @@ func init() { worker.Register(workerName, serve) }
 func serve() error {
 	// A terminal sends these to the node too, which then lets its queries finish.
 	signal.Ignore(os.Interrupt, syscall.SIGHUP)
-	requests := gob.NewDecoder(bufio.NewReaderSize(os.Stdin, 64<<10))
+	requests := newReceiver(os.Stdin)
 	var config Config
-	if err := requests.Decode(&config); err != nil {
+	if err := requests.receive(&config, nil); err != nil {
 		return err
 	}
 	defer os.RemoveAll(config.TempDir)
 	s := &server{
 		instances: instances{config: config}, watchdog: watch(config.Memory),
-		running: map[uint64]context.CancelFunc{}, replies: gob.NewEncoder(os.Stdout),
+		running: map[uint64]context.CancelFunc{}, replies: newSender(os.Stdout),
 	}
 	for {
 		var r request
-		if requests.Decode(&r) != nil {
+		if requests.receive(&r, &r.held) != nil {
 			return nil // the node is gone, and there is no one to tell
 		}
 		s.mu.Lock()
@@ -100,16 +98,16 @@ func (s *server) reply(answer reply, err error) {
 	s.writing.Lock()
 	// After a fatal error DuckDB refuses every query, so make way for a new worker.
 	failure, _ := errors.AsType[*duck.Error](err)
-	if s.replies.Encode(answer) != nil || failure != nil && (failure.Type == duck.ErrorTypeFatal || failure.Type == duck.ErrorTypeInternal) {
+	if s.replies.send(answer, answer.table) != nil || failure != nil && (failure.Type == duck.ErrorTypeFatal || failure.Type == duck.ErrorTypeInternal) {
 		os.Exit(exitSpent)
 	}
 	s.writing.Unlock()
 }
 
 func (c *conn) answer(ctx context.Context, r request, answer *reply) (err error) {
-	if r.Held != nil {
+	if r.held != nil {
 		c.spoiled = true // closing the connection drops the table
-		if err := c.hold(ctx, r.Held); err != nil {
+		if err := c.hold(ctx, r.held); err != nil {
 			return err
 		}
 	}
@@ -121,8 +119,8 @@ func (c *conn) answer(ctx context.Context, r request, answer *reply) (err error)
 	case opExplain:
 		answer.Parsed, err = c.explain(ctx, r.Query)
 	case opQuery:
-		if answer.Table, err = c.query(ctx, r.Query); err == nil {
-			answer.More = answer.Table.More
+		if answer.table, err = c.query(ctx, r.Query); err == nil {
+			answer.More = answer.table.More
 		}
 	}
 	return err
