@@ -70,7 +70,7 @@ func (s *Server) Documents(ctx context.Context, page store.Page) ([]Document, er
 
 // Named returns the documents with this address, id or title.
 func (s *Server) Named(ctx context.Context, name string) ([]Document, error) {
-	return store.All(ctx, s.db, (*Document).fields, selectDocuments+" WHERE uri = $1 OR id = $1 OR lower(title) = lower($1) ORDER BY created LIMIT 20", name)
+	return store.All(ctx, s.db, (*Document).fields, selectDocuments+" WHERE uri = $1 OR id = $1 OR lower(title) = lower($1) ORDER BY revoked, created LIMIT 20", name)
 }
 
 // A Description is what an owner can say about an origin document. A zero field changes nothing.
@@ -168,10 +168,7 @@ func (s *Server) describe(ctx context.Context, actor, action string, d Document,
 
 // AddFiles makes a document of each served file that has never been one.
 func (s *Server) AddFiles(ctx context.Context) error {
-	tables, err := s.catalog.Files(ctx)
-	if err != nil {
-		return err
-	}
+	tables, failures := s.catalog.Files(ctx) // one file's trouble holds up no other
 	s.adding.Lock()
 	defer s.adding.Unlock()
 	for _, table := range tables {
@@ -179,11 +176,11 @@ func (s *Server) AddFiles(ctx context.Context) error {
 		if err == nil && !known {
 			_, err = s.add(ctx, string(s.ID), table, "", Description{})
 		}
-		if err != nil {
-			return err
+		if failures = errors.Join(failures, err); refusal.CodeOf(err) == refusal.Unavailable {
+			break // but the Sentinel's is every file's
 		}
 	}
-	return nil
+	return failures
 }
 
 // SetEnabled lets a document be listed and called, or stops that for now.

@@ -138,7 +138,7 @@ func (r *resolver) find(path []string) *Table {
 	default:
 		var names []string
 		for _, t := range found[:min(len(found), 10)] {
-			names = append(names, quotePath(slices.DeleteFunc([]string{t.Source, t.Schema, t.Name}, func(s string) bool { return s == "" })))
+			names = append(names, quotePath(slices.DeleteFunc([]string{t.Source, t.Schema, t.name()}, func(s string) bool { return s == "" })))
 		}
 		r.refuse(mistake("more than one table is named %s", quotePath(path)).WithHint("Write one of %s.", strings.Join(names, ", ")))
 	}

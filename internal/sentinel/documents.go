@@ -144,7 +144,7 @@ func (s *Sentinel) find(ctx context.Context, caller *aauth.Caller, search protoc
 	)
 	return s.records(ctx, s.db, selected+"d.uri = $1"+known+
 		" UNION "+selected+"d.id = $1"+known+
-		" UNION "+selected+"d.parent = '' AND lower(d.title) = lower($1)"+known+" LIMIT 20", search.Name, caller.Server)
+		" UNION "+selected+"d.parent = '' AND lower(d.title) = lower($1)"+known+" ORDER BY revoked, created LIMIT 20", search.Name, caller.Server)
 }
 
 func (s *Sentinel) revoked(ctx context.Context, _ *aauth.Caller, docs []dataflow.Document) ([]dataflow.Document, error) {
