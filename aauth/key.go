@@ -120,6 +120,7 @@ func (k *PublicKey) verifies(message, signature []byte) bool {
 type Key struct {
 	signer crypto.Signer
 	public *PublicKey
+	made   *recent
 }
 
 // NewKey wraps an Ed25519 or ECDSA P-256 signer, whose private half may be in
@@ -129,7 +130,7 @@ func NewKey(signer crypto.Signer) (*Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Key{signer, public}, nil
+	return &Key{signer, public, &recent{}}, nil
 }
 
 // GenerateKey makes a new key.
@@ -184,7 +185,11 @@ func (k *Key) PrivateJWK() ([]byte, error) {
 func (k *Key) Public() *PublicKey { return k.public }
 
 func (k *Key) sign(message []byte) ([]byte, error) {
-	return jwsbb.Sign(k.signer, string(k.public.Algorithm()), message, rand.Reader)
+	signature, err := jwsbb.Sign(k.signer, string(k.public.Algorithm()), message, rand.Reader)
+	if err == nil {
+		k.made.add(message, signature)
+	}
+	return signature, err
 }
 
 // A KeySet is a JWKS. Reading one skips the keys that this package cannot use,

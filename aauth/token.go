@@ -74,7 +74,7 @@ func Peek[C any](raw string) (claims C, err error) {
 // receiver still checks the audience.
 func Verify[C any, P claimsOf[C]](ctx context.Context, v *Verifier, raw string) (*Token[C], error) {
 	cached, _ := v.tokens.Get(raw)
-	token, known := cached.(*Token[C])
+	token, known := cached.token.(*Token[C])
 	var header jwtHeader
 	if !known {
 		token = &Token[C]{Raw: raw}
@@ -95,11 +95,13 @@ func Verify[C any, P claimsOf[C]](ctx context.Context, v *Verifier, raw string) 
 	if !known {
 		dot := strings.LastIndexByte(raw, '.')
 		signature, err := b64.DecodeString(raw[dot+1:])
-		if err != nil || header.Algorithm != key.Algorithm() || !key.verifies([]byte(raw[:dot]), signature) {
+		if err != nil || header.Algorithm != key.Algorithm() || !v.verifies(key, []byte(raw[:dot]), signature) {
 			return nil, signatureError(InvalidJWT, "the token's signature is wrong")
 		}
 		token.signer = key.thumbprint
-		v.tokens.Add(raw, token)
+		if isPresentedAgain(claims) {
+			v.tokens.Add(raw, verified{header.Type, token})
+		}
 	}
 	switch now := time.Now(); {
 	case token.signer != key.thumbprint:
@@ -117,6 +119,16 @@ func Verify[C any, P claimsOf[C]](ctx context.Context, v *Verifier, raw string) 
 		}
 	}
 	return token, nil
+}
+
+// isPresentedAgain tells an agent's credentials from the tokens that serve one
+// call, which would only push them out of the cache.
+func isPresentedAgain(claims Claims) bool {
+	switch claims.(type) {
+	case *AgentClaims, *PersonClaims, *AuthClaims:
+		return claims.Base().ExpiresAt-claims.Base().IssuedAt > 60
+	}
+	return false
 }
 
 func decodeJWT(raw string, header *jwtHeader, claims Claims) error {

@@ -15,33 +15,51 @@ type Verifier struct {
 	id        ServerID
 	discovery *Discovery
 	revoked   func(context.Context, Claims) (bool, error)
-	tokens    *lru.Cache[string, any] // a *Token of some kind, by its text
+	own       func() *Key
+	tokens    *lru.Cache[string, verified] // by their text
+}
+
+type verified struct {
+	tokenType string
+	token     any // a *Token of that type
 }
 
 // VerifierOptions holds the optional parts of a [Verifier].
 type VerifierOptions struct {
 	// Revoked is asked about every token that is otherwise valid. Nil revokes none.
 	Revoked func(context.Context, Claims) (bool, error)
+	// Own returns the key that the verifier's own server signs with. A signature that
+	// it has just made, as from one of its roles to another, is known without the arithmetic.
+	Own func() *Key
 }
 
 // NewVerifier returns the verifier of the server id, which gets keys, and so
 // its trust in issuers, from discovery. An agent has no id, and verifies only tokens.
 func NewVerifier(id ServerID, discovery *Discovery, opts *VerifierOptions) *Verifier {
 	v := &Verifier{id: id, discovery: discovery}
-	v.tokens, _ = lru.New[string, any](4096) // fails only for a size below one
+	v.tokens, _ = lru.New[string, verified](4096) // fails only for a size below one
 	if opts != nil {
-		v.revoked = opts.Revoked
+		v.revoked, v.own = opts.Revoked, opts.Own
 	}
 	return v
 }
 
 // WithTrust returns a verifier that shares v's caches, and admits other issuers.
 func (v *Verifier) WithTrust(trust Trust) *Verifier {
-	return &Verifier{v.id, v.discovery.WithTrust(trust), v.revoked, v.tokens}
+	return &Verifier{v.id, v.discovery.WithTrust(trust), v.revoked, v.own, v.tokens}
 }
 
 // Discovery returns where v gets keys and metadata.
 func (v *Verifier) Discovery() *Discovery { return v.discovery }
+
+func (v *Verifier) verifies(key *PublicKey, message, signature []byte) bool {
+	if v.own != nil {
+		if own := v.own(); own.public.thumbprint == key.thumbprint && own.made.has(message, signature) {
+			return true
+		}
+	}
+	return key.verifies(message, signature)
+}
 
 // A Presented is a verified person token or auth token: either says for whom an
 // agent acts at a resource.
@@ -55,7 +73,7 @@ type Presented struct {
 // VerifyPresented verifies a person token or an auth token for resource.
 func (v *Verifier) VerifyPresented(ctx context.Context, raw string, resource ServerID) (*Presented, error) {
 	var p *Presented
-	if typeOf(raw) == (*AuthClaims)(nil).TokenType() {
+	if v.typeOf(raw) == (*AuthClaims)(nil).TokenType() {
 		t, err := Verify[AuthClaims](ctx, v, raw)
 		if err != nil {
 			return nil, err
@@ -74,7 +92,10 @@ func (v *Verifier) VerifyPresented(ctx context.Context, raw string, resource Ser
 	return p, nil
 }
 
-func typeOf(raw string) string {
+func (v *Verifier) typeOf(raw string) string {
+	if known, ok := v.tokens.Peek(raw); ok {
+		return known.tokenType
+	}
 	var header jwtHeader
 	_ = decodePart(raw, 0, &header) // Verify reports a malformed token
 	return header.Type

@@ -75,7 +75,7 @@ func (v *Verifier) VerifyRequest(r *http.Request, schemes ...Scheme) (*Caller, e
 	if err != nil {
 		return nil, err
 	}
-	if !caller.Key.verifies(base, sig.value) {
+	if !v.verifies(caller.Key, base, sig.value) {
 		return nil, signatureError(InvalidSignature, "the signature is wrong, or is not for %s", v.id)
 	}
 	caller.Session = session
@@ -164,7 +164,7 @@ func (v *Verifier) identify(ctx context.Context, sig *signature) (caller *Caller
 		err = signatureError(InvalidKey, "a bare key has no kid")
 	case sig.scheme == SchemeKey:
 		caller.Key, err = publicJWK{Algorithm: Algorithm(get("alg")), Type: get("kty"), Curve: get("crv"), X: get("x"), Y: get("y")}.parse()
-	case typeOf(raw) == (*AgentClaims)(nil).TokenType():
+	case v.typeOf(raw) == (*AgentClaims)(nil).TokenType():
 		if caller.Agent, err = Verify[AgentClaims](ctx, v, raw); err == nil {
 			caller.Key = caller.Agent.Claims.Confirmation.Key
 		}
