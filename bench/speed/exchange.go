@@ -30,7 +30,7 @@ func (b *bench) tokenExchange() ([]line, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := b.newPair()
+	p, err := b.newPair(salesRows)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (p *pair) exchangeRequests() (func() ([]byte, error), error) {
 		return nil, err
 	}
 	return func() ([]byte, error) {
-		statement, _ := lookUp("document")("")
+		statement, _ := lookUp("document", salesRows)("")
 		call := protocol.Invocation{Provider: "alice", Document: strings.TrimPrefix(p.document.URI, "edoc://alice/"), Function: "query_table@1"}
 		var err error
 		if call.Arguments, err = dataflow.ParseArguments(fmt.Appendf(nil, `{"statement":%q}`, statement)); err != nil {

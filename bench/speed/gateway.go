@@ -67,7 +67,7 @@ func (b *bench) gateway() ([]line, error) {
 			if err != nil {
 				return nil, err
 			}
-			trials = append(trials, timed(func() error { return s.ask(client, lookUp("sales")) }))
+			trials = append(trials, timed(func() error { return s.ask(client, lookUp("sales", salesRows)) }))
 		}
 		took, err := warmedUp(either(b, 3000, 500), trials...)
 		if err != nil {

@@ -27,8 +27,8 @@ type pair struct {
 	}
 }
 
-func (b *bench) newPair() (*pair, error) {
-	file, err := b.salesFile(salesRows)
+func (b *bench) newPair(rows int) (*pair, error) {
+	file, err := b.salesFile(rows)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (b *bench) newPair() (*pair, error) {
 		p.bridge.Elicit = func([]byte) string { return `{"action":"decline"}` } // he is asked once
 		return `{"action":"accept","content":{"approve":true,"remember":"1h"}}`
 	}
-	return p, p.invoke(lookUp("document"))
+	return p, p.invoke(lookUp("document", rows))
 }
 
 func (p *pair) invoke(q question) error {
@@ -132,39 +132,47 @@ func (b *bench) grow(p *pair, rules, records int) error {
 	return err
 }
 
-func (b *bench) invocation() ([]line, error) {
-	small, err := b.newPair()
+// asking returns a maker of trials that put a question to a node's own tool.
+func (b *bench) asking(n *node) (func(question) trial, error) {
+	key, err := b.governed(n)
 	if err != nil {
 		return nil, err
 	}
-	large, err := b.newPair()
-	if err != nil {
+	direct := server{name: "eDocs", tool: "run_analytics_query", key: key}
+	client, err := connect(n.port, key)
+	return func(q question) trial { return timed(func() error { return direct.ask(client, q) }) }, err
+}
+
+func (b *bench) invocation() ([]line, error) {
+	const tinyRows = 400
+	small, errSmall := b.newPair(salesRows)
+	large, errLarge := b.newPair(salesRows)
+	tiny, errTiny := b.newPair(tinyRows)
+	if err := errors.Join(errSmall, errLarge, errTiny); err != nil {
 		return nil, err
 	}
 	rules, records := either(b, 100_000, 1000), either(b, 1_000_000, 10_000)
 	if err := b.grow(large, rules, records); err != nil {
 		return nil, err
 	}
-	direct := server{name: "eDocs", tool: "run_analytics_query"}
-	if direct.key, err = b.governed(small.alice); err != nil {
-		return nil, err
-	}
-	client, err := connect(small.alice.port, direct.key)
-	if err != nil {
+	askSmall, errSmall := b.asking(small.alice)
+	askTiny, errTiny := b.asking(tiny.alice)
+	if err := errors.Join(errSmall, errTiny); err != nil {
 		return nil, err
 	}
 	invoking := func(p *pair, q question) trial { return timed(func() error { return p.invoke(q) }) }
-	asking := func(q question) trial { return timed(func() error { return direct.ask(client, q) }) }
 	took, err := warmedUp(either(b, 300, 30),
-		invoking(small, groupByQuestion("document")), asking(groupByQuestion("sales")),
-		invoking(small, lookUp("document")), asking(lookUp("sales")),
-		invoking(large, lookUp("document")))
+		invoking(small, groupByQuestion("document")), askSmall(groupByQuestion("sales")),
+		invoking(small, lookUp("document", salesRows)), askSmall(lookUp("sales", salesRows)),
+		invoking(large, lookUp("document", salesRows)),
+		invoking(tiny, lookUp("document", tinyRows)), askTiny(lookUp("sales", tinyRows)))
 	if err != nil {
 		return nil, err
 	}
 	return []line{
 		{"An invocation across two nodes, consent remembered: the group-by of row 3", seconds, took[0], took[1], "`run_analytics_query`", atMost(5)},
 		{"the same, for one row of that file", seconds, took[2], took[3], "`run_analytics_query`", atMost(5)},
+		{fmt.Sprintf("the same, for one row of a file of %d", tinyRows), seconds, took[5], took[6], "`run_analytics_query`", atMost(5)},
 		{fmt.Sprintf("one row, at %d rules and %d provenance records", rules, records), seconds, took[4], took[2], "with one rule", atMost(1.2)},
 	}, nil
 }

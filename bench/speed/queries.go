@@ -137,10 +137,10 @@ func (b *bench) manyRows() ([]line, error) {
 	}, atLeast(2), atLeast(2))
 }
 
-// lookUp asks for one row by its id.
-func lookUp(table string) question {
+// lookUp asks for one row by its id, of a table with that many.
+func lookUp(table string, rows int) question {
 	return func(policy string) (string, []string) {
-		id := 4 * rand.IntN(salesRows/4)
+		id := 4 * rand.IntN(rows/4)
 		return fmt.Sprintf("SELECT %s FROM %s WHERE id = %d%s", salesColumns, table, id, policy), []string{emailOf(id)}
 	}
 }
@@ -155,7 +155,7 @@ func checkReply(reply []byte, want []string) error {
 }
 
 func (b *bench) pointLookup() ([]line, error) {
-	return b.throughput("One row by its key, 8 callers", lookUp("sales"), atLeast(1), atLeast(3))
+	return b.throughput("One row by its key, 8 callers", lookUp("sales", salesRows), atLeast(1), atLeast(3))
 }
 
 // groupByQuestion asks for the sales of each quantity above a drawn amount.
