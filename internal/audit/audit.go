@@ -13,7 +13,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -151,12 +151,14 @@ func appendRecords(tx *store.Tx, records ...*Record) error {
 // hashAfter prefixes each field with its length, so that no text can move from
 // one field to the next.
 func (r *Record) hashAfter(previous string) string {
-	h := sha256.New()
-	fmt.Fprintf(h, "%d %d", r.Seq, r.Time.UnixMilli())
+	b := strconv.AppendInt(make([]byte, 0, 2048), r.Seq, 10)
+	b = strconv.AppendInt(append(b, ' '), r.Time.UnixMilli(), 10)
 	for _, field := range []string{previous, r.Action, r.Actor, r.Subject, r.Decision, string(r.Detail)} {
-		fmt.Fprintf(h, " %d:%s", len(field), field)
+		b = strconv.AppendInt(append(b, ' '), int64(len(field)), 10)
+		b = append(append(b, ':'), field...)
 	}
-	return hex.EncodeToString(h.Sum(nil))
+	sum := sha256.Sum256(b)
+	return hex.EncodeToString(sum[:])
 }
 
 const columns = "seq, at, action, actor, subject, decision, detail, hash"

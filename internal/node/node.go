@@ -129,7 +129,7 @@ func (n *Node) openRoles(ctx context.Context) (err error) {
 		return err
 	}
 	n.client = n.newClient()
-	n.verifier = aauth.NewVerifier(n.ID, aauth.NewDiscovery(n.client, n.Peers.Trust), &aauth.VerifierOptions{Revoked: n.revoked})
+	n.verifier = aauth.NewVerifier(n.ID, aauth.NewDiscovery(n.client, n.Peers.Trust), &aauth.VerifierOptions{Revoked: n.revoked, Own: n.keyring.signer})
 	n.exchange = &peer.Exchange{Peers: n.Peers, Party: n.party(aauth.AgentProvider), Own: n.ownDirectory, Received: n.writeProviderFile}
 
 	if n.People, err = person.Open(ctx, person.Config{
@@ -186,7 +186,7 @@ func (n *Node) revoked(ctx context.Context, claims aauth.Claims) (revoked bool, 
 	if revoked || err != nil {
 		return revoked, err
 	}
-	return revocation.Has(ctx, n.Store, revocation.Of(claims.Base()))
+	return revocation.Has(ctx, n.Store.Steady(), revocation.Of(claims.Base()))
 }
 
 func (n *Node) keyRevoked(ctx context.Context, home aauth.ServerID, thumbprint string) (bool, error) {

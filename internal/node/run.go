@@ -38,6 +38,10 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 		return nil, errors.Join(err, lock.Close())
 	}
 	n.closers = append([]func() error{lock.Close}, n.closers...)
+	if n.Catalog.Config().Store == "" {
+		// Commands reach the folder's own store through this node now, but for API keys and the audit log.
+		n.Store.Own()
+	}
 	if err := n.start(ctx); err != nil {
 		return nil, errors.Join(err, n.Close())
 	}

@@ -44,12 +44,12 @@ func (p *Peers) Trust(ctx context.Context, id aauth.ServerID) (bool, error) {
 	if wellFormed := id.Validate() == nil; id == p.self || !wellFormed {
 		return wellFormed, nil
 	}
-	return store.Exists(ctx, p.db, "SELECT 1 FROM peer_nodes WHERE id = $1", id)
+	return store.Exists(ctx, p.db.Steady(), "SELECT 1 FROM peer_nodes WHERE id = $1", id)
 }
 
 // KeyRevoked reports whether a peer has revoked one of its agents' keys.
 func (p *Peers) KeyRevoked(ctx context.Context, id aauth.ServerID, thumbprint string) (bool, error) {
-	return store.Exists(ctx, p.db, "SELECT 1 FROM peer_revoked_keys WHERE peer = $1 AND thumbprint = $2", id, thumbprint)
+	return store.Exists(ctx, p.db.Steady(), "SELECT 1 FROM peer_revoked_keys WHERE peer = $1 AND thumbprint = $2", id, thumbprint)
 }
 
 // List returns the peers.

@@ -223,5 +223,5 @@ func (s *Server) RevokedKeys(ctx context.Context) ([]string, error) {
 
 // KeyRevoked reports whether a thumbprint is among [Server.RevokedKeys].
 func (s *Server) KeyRevoked(ctx context.Context, thumbprint string) (bool, error) {
-	return store.Exists(ctx, s.db, "SELECT 1 FROM person_revoked_keys WHERE thumbprint = $1", thumbprint)
+	return store.Exists(ctx, s.db.Steady(), "SELECT 1 FROM person_revoked_keys WHERE thumbprint = $1", thumbprint)
 }

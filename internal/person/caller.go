@@ -55,9 +55,9 @@ func (s *Server) identify(ctx context.Context, signer *aauth.Caller, d aauth.Del
 		mission = c.by.Upstream.Mission
 		c.Agent, err = s.upstreamAgent(ctx, c.by.Upstream)
 	case claims.Issuer != s.ID:
-		c.Agent, err = enrolledAgent(ctx, s.db, " JOIN person_guests g ON g.agent = a.id WHERE a.id = $1 AND g.provider = $2", claims.Agent, claims.Issuer)
+		c.Agent, err = enrolledAgent(ctx, s.db.Steady(), " JOIN person_guests g ON g.agent = a.id WHERE a.id = $1 AND g.provider = $2", claims.Agent, claims.Issuer)
 	default:
-		c.Agent, err = enrolledAgent(ctx, s.db, " WHERE a.thumbprint = $1 AND a.id = $2", signer.Key.Thumbprint(), claims.Agent)
+		c.Agent, err = enrolledAgent(ctx, s.db.Steady(), " WHERE a.thumbprint = $1 AND a.id = $2", signer.Key.Thumbprint(), claims.Agent)
 	}
 	if err == nil && mission != "" {
 		c.mission, err = activeMission(ctx, s.db, c.ID, mission)
@@ -81,7 +81,7 @@ func (s *Server) upstreamAgent(ctx context.Context, upstream *aauth.Presented) (
 		return Agent{}, refusal.New(refusal.Denied, "%s may not call other resources for the people of %s", upstream.Resource, s.ID).
 			WithHint("The node's owner can run `edocs resource add %s --chaining`.", upstream.Resource)
 	}
-	a, err := enrolledAgent(ctx, s.db, " JOIN person_tokens t ON t.agent = a.id WHERE t.token = $1", revocation.Of(&upstream.Common))
+	a, err := enrolledAgent(ctx, s.db.Steady(), " JOIN person_tokens t ON t.agent = a.id WHERE t.token = $1", revocation.Of(&upstream.Common))
 	if errors.Is(err, errNotEnrolled) {
 		err = aauth.Errorf(http.StatusBadRequest, "invalid_upstream_token", "this person server did not hand out the upstream token")
 	}

@@ -68,12 +68,15 @@ func (s *Server) remembered(ctx context.Context, r *Request) (covers bool, err e
 	if r.intent.Scope == nil {
 		return false, nil
 	}
-	r.until, err = store.One(ctx, s.db, func(t *time.Time) []any { return []any{store.Time(t)} },
-		"SELECT expires FROM person_consents WHERE agent = $1 AND digest = $2 AND expires > $3", r.Agent, r.intent.Scope.digest(), store.Now())
-	if errors.Is(err, store.ErrNotFound) {
-		return false, nil
+	until, err := store.One(ctx, s.db.Steady(), func(t *time.Time) []any { return []any{store.Time(t)} },
+		"SELECT expires FROM person_consents WHERE agent = $1 AND digest = $2", r.Agent, r.intent.Scope.digest())
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return false, err
 	}
-	return err == nil, err
+	if covers = time.Now().Before(until); covers {
+		r.until = until
+	}
+	return covers, nil
 }
 
 // Consents lists one person's remembered consents, or everyone's if personID is empty.

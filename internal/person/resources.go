@@ -38,7 +38,7 @@ func (s *Server) Resources(ctx context.Context) ([]Resource, error) {
 
 // resource returns nil for one that has not been added.
 func (s *Server) resource(ctx context.Context, id aauth.ServerID) (*Resource, error) {
-	r, err := store.One(ctx, s.db, (*Resource).fields, selectResources+" WHERE id = $1", id)
+	r, err := store.One(ctx, s.db.Steady(), (*Resource).fields, selectResources+" WHERE id = $1", id)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	}
@@ -71,7 +71,7 @@ func (s *Server) trusts(ctx context.Context, id aauth.ServerID) (bool, error) {
 	if peer, err := s.Trust(ctx, id); peer || err != nil {
 		return peer, err
 	}
-	return store.Exists(ctx, s.db, "SELECT 1 FROM ("+selectNamed+") named WHERE id = $1", id)
+	return store.Exists(ctx, s.db.Steady(), "SELECT 1 FROM ("+selectNamed+") named WHERE id = $1", id)
 }
 
 // Named returns the servers beyond its peers that the owner has named, which may be at private addresses.

@@ -88,7 +88,7 @@ func (s *Server) propose(ctx context.Context, caller *aauth.Caller, parameters j
 
 // callable returns a document that is enabled. Any other is answered as one that does not exist.
 func (s *Server) callable(ctx context.Context, address dataflow.Document) (Document, error) {
-	d, err := store.One(ctx, s.db, (*Document).fields, selectDocuments+" WHERE uri = $1 AND enabled AND NOT revoked", address.String())
+	d, err := store.One(ctx, s.db.Steady(), (*Document).fields, selectDocuments+" WHERE uri = $1 AND enabled AND NOT revoked", address.String())
 	if errors.Is(err, store.ErrNotFound) {
 		err = refusal.New(refusal.Denied, "%s is not served: it was disabled or revoked, or never was", address).WithHint("List the provider's resources again.")
 	}

@@ -53,6 +53,10 @@ func Of(c *aauth.Common) Token { return Name(c.Issuer, c.ID) }
 
 // Has reports whether a token is revoked.
 func Has(ctx context.Context, r store.Reader, token Token) (bool, error) {
+	// Mostly there are none, which a steady reader knows also for a token that it has never seen.
+	if some, err := store.Exists(ctx, r, "SELECT 1 FROM revocation_tokens"); !some {
+		return false, err
+	}
 	return store.Exists(ctx, r, "SELECT 1 FROM revocation_tokens WHERE token = $1", token)
 }
 

@@ -41,7 +41,7 @@ func (s *Sentinel) function(ctx context.Context, r store.Reader, name string) (p
 }
 
 func (s *Sentinel) getFunction(ctx context.Context, _ *aauth.Caller, f protocol.FunctionName) (protocol.Function, error) {
-	return s.function(ctx, s.db, f.Name)
+	return s.function(ctx, s.db.Steady(), f.Name)
 }
 
 // isOwner reports whether the caller is the Sentinel's own node, or controls one of its documents.

@@ -117,7 +117,7 @@ func (s *Sentinel) checkRegistry(ctx context.Context, c *call) (*protocol.Record
 	if err != nil {
 		return nil, err
 	}
-	function, err := s.function(ctx, s.db, c.dataflow.Function.ID)
+	function, err := s.function(ctx, s.db.Steady(), c.dataflow.Function.ID)
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func (db *DB) CopyTo(ctx context.Context, dst *DB) error {
 	if err != nil {
 		return err
 	}
-	tx := &Tx{db: dst, ctx: ctx, conn: conn}
+	tx := &Tx{db: dst, ctx: ctx, conn: conn, used: map[string]struct{}{}}
 	defer tx.disconnect()
 	if err := tx.begin(); err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 // ErrNotFound is returned when a query that should give one row gives none.
 var ErrNotFound = errors.New("not found")
 
-// A Reader is a [*DB], which reads what is committed, or a [*Tx].
+// A Reader is a [*DB], which reads what is committed, its [DB.Steady], or a [*Tx].
 type Reader interface {
 	query(ctx context.Context, query string, args []any) (*sql.Rows, error)
 }
@@ -88,6 +88,9 @@ func All[T any](ctx context.Context, r Reader, fields func(*T) []any, query stri
 
 // One returns a query's first row, or [ErrNotFound].
 func One[T any](ctx context.Context, r Reader, fields func(*T) []any, query string, args ...any) (T, error) {
+	if m, ok := r.(*memory); ok {
+		return recall(ctx, m, fields, query, args)
+	}
 	ctx, cancel := bounded(ctx, r)
 	defer cancel()
 	for v, err := range Each(ctx, r, fields, query, args...) {

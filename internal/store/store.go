@@ -20,6 +20,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // the "pgx" driver
@@ -34,6 +35,9 @@ type DB struct {
 	postgres bool
 	readers  *pool
 	writer   *pool // one connection, used only by commitLoop
+
+	versions versions
+	memory   atomic.Pointer[memory] // nil until Own
 
 	writes  chan *write
 	closing chan struct{}

@@ -64,7 +64,7 @@ func (db *DB) Exec(ctx context.Context, query string, args ...any) (changed int6
 
 func (db *DB) commitLoop() {
 	defer close(db.closed)
-	tx := &Tx{db: db}
+	tx := &Tx{db: db, used: map[string]struct{}{}}
 	defer tx.disconnect()
 	for {
 		var batch []*write
@@ -83,6 +83,8 @@ func (db *DB) commitLoop() {
 			}
 		}
 		err := tx.commit(batch)
+		db.versions.raise(tx.used)
+		clear(tx.used)
 		if err != nil {
 			tx.disconnect()
 		}
@@ -103,7 +105,8 @@ type Tx struct {
 	ctx        context.Context // the batch's: one caller leaving must not undo the others' writes
 	conn       *sql.Conn
 	statements sync.Map
-	failed     error // of the present write's first statement to fail
+	used       map[string]struct{} // the statements of the present batch
+	failed     error               // of the present write's first statement to fail
 }
 
 // prepare refuses whatever follows a failed statement. On a full disk SQLite
@@ -112,6 +115,7 @@ func (tx *Tx) prepare(query string) (*sql.Stmt, error) {
 	if tx.failed != nil {
 		return nil, errAborted
 	}
+	tx.used[query] = struct{}{}
 	stmt, err := tx.db.writer.prepare(tx.ctx, tx.conn, &tx.statements, query)
 	return stmt, tx.note(err)
 }
