@@ -11,6 +11,7 @@ import (
 
 	"github.com/edocs-dev/edocs/internal/apikey"
 	"github.com/edocs-dev/edocs/internal/catalog"
+	"github.com/edocs-dev/edocs/internal/oauth"
 	"github.com/edocs-dev/edocs/internal/refusal"
 	"github.com/edocs-dev/edocs/internal/tool"
 )
@@ -75,14 +76,14 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fail(w, http.StatusForbidden, refusal.New(refusal.Denied, "pages of other sites may not call this server"))
 		return
 	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
-		h.challenge(w, "")
+	token := oauth.Bearer(r)
+	if token == "" {
+		h.challenge(w, r)
 		return
 	}
 	caller, err := h.authenticate(r.Context(), token)
 	if refusal.CodeOf(err) == refusal.Denied {
-		h.challenge(w, `, error="invalid_token"`)
+		h.challenge(w, r)
 		return
 	}
 	if err != nil {
@@ -103,9 +104,8 @@ func isOwnLoopback(origin, host string) bool {
 	return origin == "http://"+host && (strings.HasPrefix(host, "127.0.0.1:") || strings.HasPrefix(host, "localhost:") || strings.HasPrefix(host, "[::1]:"))
 }
 
-// challenge points the client at the metadata of RFC 9728.
-func (h *handler) challenge(w http.ResponseWriter, problem string) {
-	w.Header().Set("WWW-Authenticate", `Bearer resource_metadata="`+h.origin+`/.well-known/oauth-protected-resource/mcp", scope="read"`+problem)
+func (h *handler) challenge(w http.ResponseWriter, r *http.Request) {
+	oauth.SetChallenge(w, r, h.origin)
 	fail(w, http.StatusUnauthorized, refusal.New(refusal.Denied, "a valid API key or OAuth token is needed").
 		WithHint("Send it as Authorization: Bearer TOKEN. The node's owner can make a key with `edocs key add`."))
 }

@@ -64,13 +64,17 @@ func Bearer(r *http.Request) string {
 	return strings.TrimSpace(token)
 }
 
-// Challenge answers a request that has no valid token, and tells the client
-// where to get one.
-func (s *Server) Challenge(w http.ResponseWriter, r *http.Request) {
-	challenge := fmt.Sprintf("Bearer resource_metadata=%q, scope=%q", s.cfg.Issuer+resourceMetadataPath+ResourcePath, Scope)
+// SetChallenge tells a client with no valid token where the server at issuer gives one (RFC 9728).
+func SetChallenge(w http.ResponseWriter, r *http.Request, issuer string) {
+	challenge := fmt.Sprintf("Bearer resource_metadata=%q, scope=%q", issuer+resourceMetadataPath+ResourcePath, Scope)
 	if Bearer(r) != "" {
 		challenge += `, error="invalid_token"`
 	}
 	w.Header().Set("WWW-Authenticate", challenge)
+}
+
+// Challenge answers a request that has no valid token.
+func (s *Server) Challenge(w http.ResponseWriter, r *http.Request) {
+	SetChallenge(w, r, s.cfg.Issuer)
 	http.Error(w, "Sign in to use this server.", http.StatusUnauthorized)
 }

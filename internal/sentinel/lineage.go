@@ -50,11 +50,6 @@ func (s *Sentinel) trace(ctx context.Context, caller *aauth.Caller, doc dataflow
 	if _, err := s.controlled(ctx, s.db, caller, doc); err != nil {
 		return protocol.Lineage{}, err
 	}
-	return s.Lineage(ctx, doc)
-}
-
-// Lineage returns any document's lineage, for the Sentinel's operator.
-func (s *Sentinel) Lineage(ctx context.Context, doc dataflow.Document) (protocol.Lineage, error) {
 	lineage := protocol.Lineage{Document: doc}
 	ancestors, err := s.records(ctx, s.db,
 		chain+" SELECT "+recordColumns+" FROM chain JOIN sentinel_documents d ON d.uri = chain.uri ORDER BY depth DESC", doc.String())

@@ -49,7 +49,9 @@ func TestASteadyReadSeesEveryAcknowledgedWrite(t *testing.T) {
 	db := storetest.Open(t)
 	must(t, db.Migrate(t.Context(), "test", migrations(counter)))
 	db.Own()
-	read := func() (int, error) { return store.One(t.Context(), db.Steady(), store.Column[int], "SELECT n FROM counter") }
+	read := func() (int, error) {
+		return store.One(t.Context(), db.Steady(), store.Column[int], "SELECT n FROM counter")
+	}
 	var others sync.WaitGroup
 	defer others.Wait()
 	for want := range 200 {
