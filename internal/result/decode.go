@@ -115,9 +115,14 @@ func Receive(r *bufio.Reader) (*Table, error) {
 		end += int(size)
 		t.ends = append(t.ends, end)
 	}
-	if err == nil {
-		t.data = make([]byte, end)
-		_, err = io.ReadFull(r, t.data)
+	if err != nil || end == 0 {
+		return t, err
 	}
+	// The rows are read into their place in what Bytes returns.
+	head := t.head()
+	t.whole = make([]byte, len(head)+end+1)
+	t.data = t.whole[copy(t.whole, head):][:end]
+	_, err = io.ReadFull(r, t.data)
+	copy(t.whole[len(t.whole)-2:], "]}")
 	return t, err
 }

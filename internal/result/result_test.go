@@ -55,6 +55,9 @@ func TestBytesAndBinaryRoundTrip(t *testing.T) {
 			if rest, _ := io.ReadAll(in); err != nil || !bytes.Equal(sent.Bytes(), table.Bytes()) || sent.Len() != table.Len() || string(rest) != "next" {
 				t.Fatalf("%s came back as %v before %q: %v", table.Bytes(), sent, rest, err)
 			}
+			if sent.Columns[0].Name = "another name"; !bytes.Contains(sent.Bytes(), []byte("another name")) {
+				t.Fatalf("a column kept its old name in %s", sent.Bytes())
+			}
 		}
 	})
 }

@@ -24,8 +24,9 @@ type Table struct {
 	Skipped int  // rows of the result that come before these
 	More    bool // whether rows of the result come after these
 
-	data []byte // JSON arrays, each followed by a comma; the last perhaps by a bracket
-	ends []int  // where each row's comma ends
+	data  []byte // JSON arrays, each followed by a comma; the last perhaps by a bracket
+	ends  []int  // where each row's comma ends
+	whole []byte // what Bytes returns, if data is a part of that
 }
 
 // Len returns the number of rows.
@@ -68,12 +69,18 @@ func (t *Table) span(from, to int) []byte {
 }
 
 // Bytes returns the table as {"columns":…,"rows":…}. Equal tables give equal
-// bytes, so a digest of them identifies a result.
+// bytes, so a digest of them identifies a result. They must not be changed.
 func (t *Table) Bytes() []byte {
-	b := make([]byte, 0, len(t.data)+64*len(t.Columns)+32)
-	b = appendColumns(append(b, `{"columns":`...), t.Columns)
-	b = append(append(b, `,"rows":[`...), t.span(0, t.Len())...)
-	return append(b, "]}"...)
+	head := t.head()
+	if bytes.HasPrefix(t.whole, head) { // unless a column has been renamed since
+		return t.whole
+	}
+	return slices.Concat(head, t.span(0, t.Len()), []byte("]}"))
+}
+
+func (t *Table) head() []byte {
+	head := append(make([]byte, 0, 64*len(t.Columns)+32), `{"columns":`...)
+	return append(appendColumns(head, t.Columns), `,"rows":[`...)
 }
 
 func appendColumns(b []byte, columns []Column) []byte {
