@@ -138,6 +138,7 @@ func (c *Catalog) Close() error {
 	}
 	c.mu.Unlock()
 	c.background.Wait()
+	c.cache.Close()
 	return c.duck.Close()
 }
 

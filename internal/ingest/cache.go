@@ -31,6 +31,8 @@ import (
 type Cache struct {
 	Dir      string         // made if missing
 	Progress func(Progress) // told of loads that take a while; nil for none
+
+	workers pool
 }
 
 // A Database is one version of a source, loaded.
@@ -98,7 +100,7 @@ func (c *Cache) Load(ctx context.Context, source Source) (*Database, error) {
 		stem := filepath.Join(root, digest(source), v.id())
 		m, err := readManifest(stem)
 		if err != nil {
-			if err := runWorker(ctx, job{Version: v, Stem: stem}, c.Progress); err != nil {
+			if err := c.workers.run(ctx, job{Version: v, Stem: stem}, c.Progress); err != nil {
 				return nil, err
 			}
 			m, err = readManifest(stem)
@@ -118,6 +120,9 @@ func (c *Cache) Load(ctx context.Context, source Source) (*Database, error) {
 	return nil, refusal.New(refusal.Unavailable, "%s keeps changing while it is read", source.Path).
 		WithHint("Try again when the program that writes it has finished.")
 }
+
+// Close ends the workers that wait for another file, as they soon would by themselves.
+func (c *Cache) Close() { c.workers.close() }
 
 // readManifest fails unless the version at stem is there in full.
 func readManifest(stem string) (*manifest, error) {

@@ -133,7 +133,6 @@ func TestSweepDeletesCopiesOfFilesThatAreGone(t *testing.T) {
 	}
 }
 
-// Each load is a process of its own.
 func TestLoadsAtOnceShareOneCopyAndIgnoreTheOwnersLock(t *testing.T) {
 	f := newFixture(t)
 	source := ingest.Source{Path: f.write("t.csv", "n\n1\n")}
@@ -174,7 +173,7 @@ func TestAWaitingLoadReportsProgressAndCanBeCancelled(t *testing.T) {
 	source := ingest.Source{Path: f.write("t.csv", "n\n22\n")}
 	ctx, cancel := context.WithCancel(t.Context())
 	var reports []ingest.Progress
-	waiting := ingest.Cache{Dir: f.cache.Dir, Progress: func(p ingest.Progress) {
+	waiting := &ingest.Cache{Dir: f.cache.Dir, Progress: func(p ingest.Progress) {
 		reports = append(reports, p)
 		cancel()
 	}}

@@ -1,9 +1,11 @@
 package ingest
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/duckdb/duckdb-go/v2/mapping"
 
@@ -16,23 +18,46 @@ const databaseFile = "database"
 // A loader runs statements on the database being built. It uses DuckDB's C
 // interface, because database/sql cannot ask how far a statement has come.
 type loader struct {
-	db    mapping.Database
 	conn  mapping.Connection
 	meter *meter
 }
 
-func openLoader(meter *meter) (*loader, error) {
-	l := &loader{meter: meter}
+// instance is the worker's one DuckDB, which takes longer to start than a small file to load.
+var instance = sync.OnceValues(func() (db mapping.Database, err error) {
 	var message string
-	if mapping.OpenExt(databaseFile, &l.db, mapping.Config{}, &message) == mapping.StateError ||
-		mapping.Connect(l.db, &l.conn) == mapping.StateError {
-		return nil, fmt.Errorf("create database: %s", message)
+	if mapping.OpenExt("", &db, mapping.Config{}, &message) == mapping.StateError {
+		return db, fmt.Errorf("start DuckDB: %s", message)
 	}
+	l, err := connect(db, nil)
+	if err != nil {
+		return db, err
+	}
+	defer mapping.Disconnect(&l.conn)
 	// A vacuum would write the whole table again, to even out its groups of rows.
-	_, err := l.exec(fmt.Sprintf(`
-		SET autoinstall_known_extensions = false; SET autoload_known_extensions = false;
-		SET enable_progress_bar = true; SET enable_progress_bar_print = false;
-		SET threads = %d; SET TimeZone = 'UTC'; SET max_vacuum_tasks = 0`, threads()))
+	_, err = l.exec(fmt.Sprintf(`
+		SET autoinstall_known_extensions = false; SET autoload_known_extensions = false; SET enable_external_file_cache = false;
+		SET threads = %d; SET GLOBAL TimeZone = 'UTC'; SET max_vacuum_tasks = 0`, threads()))
+	return db, err
+})
+
+func connect(db mapping.Database, meter *meter) (*loader, error) {
+	l := &loader{meter: meter}
+	if mapping.Connect(db, &l.conn) == mapping.StateError {
+		return nil, errors.New("connect to DuckDB")
+	}
+	return l, nil
+}
+
+func openLoader(meter *meter) (*loader, error) {
+	db, err := instance()
+	if err != nil {
+		return nil, err
+	}
+	l, err := connect(db, meter)
+	if err == nil {
+		_, err = l.exec(`SET enable_progress_bar = true; SET enable_progress_bar_print = false;
+			ATTACH ` + quoteText(databaseFile) + ` AS loaded (TYPE duckdb); USE loaded`)
+	}
 	return l, err
 }
 
@@ -76,9 +101,8 @@ func (l *loader) exec(statements string) (rows int64, err error) {
 
 // close leaves everything in the one file.
 func (l *loader) close() error {
-	_, err := l.exec("CHECKPOINT")
+	_, err := l.exec("CHECKPOINT loaded; USE memory; DETACH loaded")
 	mapping.Disconnect(&l.conn)
-	mapping.Close(&l.db)
 	return err
 }
 

@@ -1,12 +1,9 @@
 package ingest
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -21,7 +18,8 @@ import (
 )
 
 // A file is loaded in a worker process, so that a damaged one cannot crash the
-// node, and the memory of a large one goes back to the system afterwards.
+// node, and the memory of a large one goes back to the system afterwards. This
+// file is the worker's side, and pool.go the node's.
 const workerName = "ingest"
 
 func init() { worker.Register(workerName, work) }
@@ -32,53 +30,23 @@ type job struct {
 	Stem    string
 }
 
-// A report is a line of a worker's output.
+// A report is a line of a worker's output. A job's last one says that the worker
+// is ready for another, or else the worker ends.
 type report struct {
 	Done    float64
 	Refusal *refusal.Error // one that says nothing lasting about the version
+	Ready   bool
 }
 
-func runWorker(ctx context.Context, j job, progress func(Progress)) error {
-	cmd, err := worker.Command(ctx, workerName)
-	if err != nil {
-		return err
-	}
-	stdin, err := cmd.StdinPipe()
-	if err != nil {
-		return err
-	}
-	stdout, err := cmd.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	cmd.Cancel, cmd.WaitDelay = stdin.Close, 5*time.Second // lets it delete its scratch files
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	sendErr := json.NewEncoder(stdin).Encode(j)
+// smallBytes is the most that a worker may have read or stored, and still take another job.
+const smallBytes = 4 << 20
 
-	var r report
-	shown := false
-	for reports := json.NewDecoder(stdout); reports.Decode(&r) == nil && r.Refusal == nil; {
-		if shown = progress != nil; shown {
-			progress(Progress{j.Version.Source.Path, r.Done})
-		}
+func (j job) small() bool {
+	var size int64
+	for _, file := range j.Version.Files {
+		size += file.Size
 	}
-	err = errors.Join(sendErr, cmd.Wait())
-	if shown {
-		progress(Progress{j.Version.Source.Path, 1})
-	}
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case r.Refusal != nil:
-		return r.Refusal
-	case err != nil:
-		return fmt.Errorf("load %s: %w: %.2000s", j.Version.Source.Path, err, bytes.TrimSpace(stderr.Bytes()))
-	}
-	return nil
+	return size <= smallBytes
 }
 
 // lockFor returns the lock on a source's folder in the cache. It is beside the
@@ -91,25 +59,41 @@ func work() error {
 	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(256 << 20)
 
-	var j job
-	if err := json.NewDecoder(os.Stdin).Decode(&j); err != nil {
-		return err
-	}
-	// Standard input closes when the parent cancels the load, or dies.
+	// Standard input closes when the parent cancels the load, has no more, or dies.
 	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	jobs := make(chan job, 1)
 	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin)
-		cancel()
+		defer cancel()
+		for in := json.NewDecoder(os.Stdin); ; {
+			var j job
+			if in.Decode(&j) != nil {
+				return
+			}
+			jobs <- j
+		}
 	}()
-	out := json.NewEncoder(os.Stdout)
-	meter := new(meter)
-	stop := every(progressInterval, func() { _ = out.Encode(report{Done: meter.done()}) })
-	err := j.run(ctx, meter)
-	stop()
-	if r, ok := errors.AsType[*refusal.Error](err); ok {
-		return out.Encode(report{Refusal: r})
+	for out := json.NewEncoder(os.Stdout); ; {
+		var j job
+		select {
+		case j = <-jobs:
+		case <-ctx.Done():
+			return nil
+		}
+		meter := new(meter)
+		stop := every(progressInterval, func() { _ = out.Encode(report{Done: meter.done()}) })
+		err := j.run(ctx, meter)
+		stop()
+		if r, ok := errors.AsType[*refusal.Error](err); ok {
+			return out.Encode(report{Refusal: r})
+		}
+		// What a file that did not load has done to the process is not known.
+		if stored, statErr := os.Stat(j.Stem + databaseSuffix); err != nil || statErr != nil || stored.Size() > smallBytes || !j.small() {
+			return err
+		}
+		if err := out.Encode(report{Ready: true}); err != nil {
+			return err
+		}
 	}
-	return err
 }
 
 func (j job) run(ctx context.Context, meter *meter) error {
