@@ -25,6 +25,12 @@ func (c *column) isID() bool {
 	return c.Key && c.kind != text || c.name.ends(idWords) && (c.Key || strings.HasSuffix(c.name.joined, "id") || c.name.ends(surrogates))
 }
 
+// isSurrogate is isID for a number that stands for a row and for nothing else. Being
+// a key is not enough: tables are keyed by phone and social security numbers too.
+func (c *column) isSurrogate() bool {
+	return c.isID() && c.kind != text && (strings.HasSuffix(c.name.joined, "id") || c.name.ends(surrogates))
+}
+
 // isAbout reports whether the column only says something about what it is named for.
 func (c *column) isAbout() bool {
 	return c.kind == boolean || c.kind == moment || len(c.name.words) > 1 && (c.name.ends(aboutWords) || counting.has(c.name.words[0]))
@@ -48,11 +54,11 @@ func (c *column) secretName() *Verdict {
 	switch n := c.name; {
 	case c.isAbout():
 		return nil
-	case n.has(identityWords) && (!c.isID() || c.kind != number || !c.Key):
+	case n.has(identityWords) && (!c.isSurrogate() || c.kind != number || !c.Key || c.table.people && n.is(identityWords)):
 		return sure(config.Deny, "named like a government, card or bank number")
 	case n.has(sessions):
 		return unsure(config.Hash, "a session's id may be its credential")
-	case c.isID() && c.kind == number:
+	case c.isSurrogate() && c.kind == number:
 		return nil
 	case n.has(secretWords) && (c.kind != number || !n.has(alsoAmounts)), n.is(secretNames):
 		return sure(config.Deny, "named like a secret")
@@ -80,7 +86,7 @@ func (c *column) health() *Verdict {
 
 func (c *column) pay() *Verdict {
 	switch n := c.name; {
-	case c.kind == moment || c.kind == boolean || c.isID():
+	case c.kind == moment || c.kind == boolean || c.isID() && c.name.ends(idWords) || c.isSurrogate():
 		return nil
 	case n.has(payWords):
 		return sure(config.Deny, "named like a person's pay or means")
@@ -152,7 +158,7 @@ func (c *column) contactName() *Verdict {
 		return nil
 	case n.has(handleWords) && (c.kind != number || n.has(devices)):
 		return sure(config.Hash, "named like what identifies a person or their device")
-	case c.isID() && c.kind != text:
+	case c.isSurrogate():
 		return nil
 	case n.has(emailWords) && c.kind == text && (!s.repeats() || s.share(hasEmail) > 0):
 		return sure(config.Hash, "named like an email address")
@@ -182,7 +188,7 @@ func (c *column) whereabouts() *Verdict {
 	switch n := c.name; {
 	case c.sample.share(isStreet) >= 0.4:
 		return place("it holds street addresses")
-	case c.isAbout() || c.isID() && c.kind != text:
+	case c.isAbout() || c.isSurrogate():
 		return nil
 	case n.has(postalWords):
 		return place("a postal code narrows down where someone lives")

@@ -51,3 +51,32 @@ func TestWhatIsKnownBesideNameAndValues(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeyIsJudgedByItsNameToo(t *testing.T) {
+	for _, c := range []struct{ table, column, want string }{
+		{"employees", "ssn", "deny"},
+		{"employees", "national_id", "deny"},
+		{"dependents", "employee_ssn", "deny"},
+		{"travellers", "passport_number", "deny"},
+		{"cards", "card_number", "deny"},
+		{"cards", "pin", "deny"},
+		{"salary_history", "salary", "deny"},
+		{"subscribers", "msisdn", "hash"},
+		{"subscribers", "phone_number", "hash"},
+		{"customers", "zip", "hash"},
+
+		{"customers", "credit_card_id", "allow"},
+		{"customers", "CreditCardID", "allow"},
+		{"customers", "phone_id", "allow"},
+		{"customers", "address_key", "allow"},
+		{"employees", "salary_id", "allow"},
+		{"employees", "emp_no", "allow"},
+		{"taxes", "tax_id", "allow"},
+		{"orders", "order_number", "allow"},
+	} {
+		key := starter.Column{Name: c.column, Type: "BIGINT", Key: true, Values: []string{"123456789", "987654321"}}
+		if got := starter.Judge(c.table, []starter.Column{key})[0]; string(got.Access) != c.want {
+			t.Errorf("%s.%s: got %+v, want %s", c.table, c.column, got, c.want)
+		}
+	}
+}
