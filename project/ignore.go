@@ -82,15 +82,36 @@ func outerRules(root string) rules {
 	if top < 0 {
 		return nil
 	}
-	read := func(dir, name string) rules {
-		data, _ := os.ReadFile(filepath.Join(dir, name)) // most folders have none
-		return parseRules(dir, string(decodeText(data)))
-	}
-	outer := read(dirs[top], ".git/info/exclude")
+	outer := parseRules(dirs[top], readText(filepath.Join(gitFolder(dirs[top]), "info", "exclude")))
 	for i := top; i > 0; i-- {
-		if outer = append(outer, read(dirs[i], ignoreFile)...); outer.ignore(dirs[i-1], true) {
+		if outer = append(outer, parseRules(dirs[i], readText(filepath.Join(dirs[i], ignoreFile)))...); outer.ignore(dirs[i-1], true) {
 			return nil
 		}
 	}
 	return outer
+}
+
+// gitFolder returns where the repository of a work tree is. In a submodule or a
+// linked worktree, .git is a file that says so (gitrepository-layout(5)).
+func gitFolder(workTree string) string {
+	follow := func(from, path string) string {
+		if path = strings.TrimSpace(path); filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(from, path)
+	}
+	git := filepath.Join(workTree, ".git")
+	if path, ok := strings.CutPrefix(readText(git), "gitdir:"); ok {
+		git = follow(workTree, path)
+	}
+	return follow(git, readText(filepath.Join(git, "commondir")))
+}
+
+// readText returns "" for what is missing, as most such files are, or is no small regular file.
+func readText(path string) string {
+	if s := stampAt(path); !s.isRegular() || s.size > maxSettingsSize {
+		return ""
+	}
+	data, _ := os.ReadFile(path)
+	return string(decodeText(data))
 }

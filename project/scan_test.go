@@ -15,6 +15,7 @@ import (
 	pt "github.com/edocs-dev/edocs/internal/projecttest"
 	"github.com/edocs-dev/edocs/internal/refusal"
 	"github.com/edocs-dev/edocs/project"
+	"github.com/edocs-dev/edocs/project/builtin"
 )
 
 func unwatched(t testing.TB) func(*project.Project) {
@@ -206,3 +207,17 @@ func TestSettingsAreValidated(t *testing.T) {
 }
 
 func second[T any](_ T, err error) error { return err }
+
+func TestExcludeHoldsInWorktreesAndSubmodules(t *testing.T) {
+	base := t.TempDir()
+	files{
+		"main/.git/info/exclude": "notes.md\n", "main/.git/worktrees/side/commondir": "../..\n",
+		"side/.git": "gitdir: " + filepath.Join(base, "main/.git/worktrees/side") + "\n", "side/notes.md": "", "side/open.md": "",
+
+		"main/.git/modules/sub/info/exclude": "plans.md\n",
+		"main/sub/.git":                      "gitdir: ../.git/modules/sub\n", "main/sub/plans.md": "", "main/sub/open.md": "",
+	}.Write(t, base)
+	for _, root := range []string{"side", "main/sub"} {
+		pt.Open(t, project.Config{Root: filepath.Join(base, root), Adapters: builtin.All()}).Expect("list_nodes", nil, "id", "open.md")
+	}
+}
