@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"mime"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -150,4 +151,8 @@ func (r *route) readInputs(item *openapi3.PathItem, o *openapi3.Operation) {
 	}
 }
 
-func isJSON(mediaType string) bool { return strings.Contains(mediaType, "json") }
+// isJSON is false for a run of values, such as application/x-ndjson, which is given as text.
+func isJSON(mediaType string) bool {
+	mediaType, _, _ = mime.ParseMediaType(mediaType) // a malformed one is none
+	return strings.HasSuffix(mediaType, "/json") || strings.HasSuffix(mediaType, "+json")
+}

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"encoding/json"
+	"net/http"
 	"testing"
 
 	"github.com/edocs-dev/edocs/aauth"
@@ -26,4 +27,16 @@ func FuzzOpenAPI(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestOnlyAJSONBodyIsSentAsJSON(t *testing.T) {
+	for mediaType, want := range map[string]string{
+		"application/json; charset=utf-8": `"{}\n"`, "application/merge-patch+json": `"{}\n"`, "Application/JSON": `"{}\n"`,
+		"application/x-ndjson": "{}\n", "application/jsonl": "{}\n", "text/plain": "{}\n",
+	} {
+		r := &route{mediaType: mediaType}
+		if got, err := r.encodeBody(json.RawMessage(`"{}\n"`), http.Header{}); err != nil || string(got) != want {
+			t.Errorf("%s: sent %q, %v; want %q", mediaType, got, err, want)
+		}
+	}
 }
