@@ -132,8 +132,14 @@ func shortNames(tables []*table) []string {
 
 var (
 	plainName = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
-	// reserved holds the keywords that tables are often named after.
-	reserved = []string{"order", "group", "table", "column", "check", "case", "default", "references", "window", "limit", "end", "all", "to", "from", "select", "show", "summarize", "returning", "array", "desc", "in", "on"}
+	// reserved holds DuckDB's keywords that cannot name a table without quotes.
+	reserved = strings.Fields(`all analyse analyze and anti any array as asc asof asymmetric at authorization binary both by case cast check collate
+		collation column columns concurrently constraint create cross default deferrable desc describe distinct do else end except
+		false fetch for foreign freeze from full generated glob group having ilike in initially inner intersect into is isnull join
+		lambda lateral leading left like limit map natural not notnull null offset on only or order outer overlaps pivot pivot_longer
+		pivot_wider placing positional primary qualify references returning right select semi show similar some struct summarize
+		symmetric table tablesample then to trailing true try_cast tuple union unique unpack unpivot using variadic verbose when
+		where window with`)
 )
 
 func quote(name string) string {

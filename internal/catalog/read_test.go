@@ -1,9 +1,12 @@
 package catalog
 
 import (
+	"database/sql"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/edocs-dev/edocs/internal/engine/duckdb"
@@ -26,5 +29,22 @@ func TestPlainTablesAreWhatDuckDBDescribes(t *testing.T) {
 	want, err := db.Attach(t.Context(), duckdb.File{Path: file.Path})
 	if got := db.AttachKnown(duckdb.File{Path: file.Path}, plainTables(file)); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v\nwant %+v, %v", got, want, err)
+	}
+}
+
+// An agent copies a table's name from the catalog into its query.
+func TestEveryKeywordThatCannotNameATableIsQuoted(t *testing.T) {
+	db, err := sql.Open("duckdb", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	var keywords string
+	const list = "SELECT string_agg(keyword_name, ' ') FROM duckdb_keywords() WHERE keyword_category IN ('reserved', 'type_function')"
+	if err := db.QueryRowContext(t.Context(), list).Scan(&keywords); err != nil {
+		t.Fatal(err)
+	}
+	if bare := slices.DeleteFunc(strings.Fields(keywords), func(word string) bool { return quote(word) != word }); len(bare) > 0 {
+		t.Errorf("not quoted: %s", bare)
 	}
 }
