@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/edocs-dev/edocs/aauth/egress"
 	"github.com/edocs-dev/edocs/internal/config"
 	"github.com/edocs-dev/edocs/internal/refusal"
 	"github.com/edocs-dev/edocs/project"
@@ -87,7 +88,7 @@ func (a Agent) bindAs(command, name, edocs string) (bound, error) {
 }
 
 // environment returns the agent's variables, which are only those that the
-// bridge reads: paths, addresses and a person's name.
+// bridge reads: paths, addresses, a person's name and a mission's id.
 func (a Agent) environment() (env map[string]string, err error) {
 	env = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(a.Env)) {
@@ -102,7 +103,7 @@ func (a Agent) environment() (env map[string]string, err error) {
 			}
 		case "EDOCS_SENTINEL_URL", "EDOCS_AGENT_RESOURCE_URL":
 			_, err = parseURL(name, value)
-		case "EDOCS_PERSON":
+		case "EDOCS_PERSON", "EDOCS_MISSION":
 		default:
 			err = refusal.Invalid("%q is not a variable that the bridge reads", name)
 		}
@@ -222,12 +223,14 @@ func parseURL(what, text string) (*url.URL, error) {
 	if u.User != nil || u.RawQuery != "" || u.Fragment != "" {
 		return nil, refusal.Invalid("%s must have no user, password, query or fragment", what)
 	}
-	host := strings.ToLower(u.Hostname())
-	loopback := host == "localhost" || strings.HasSuffix(host, ".localhost") || net.ParseIP(host).IsLoopback()
-	if u.Scheme != "https" && (u.Scheme != "http" || !loopback) {
+	if u.Scheme != "https" && (u.Scheme != "http" || !isLoopback(u)) {
 		return nil, refusal.Invalid("%s must use https, unless it is on this machine", what)
 	}
 	return u, nil
+}
+
+func isLoopback(u *url.URL) bool {
+	return egress.IsLocalhost(u.Hostname()) || net.ParseIP(u.Hostname()).IsLoopback()
 }
 
 // Project is a project server: `edocs project` or, if the configuration has an

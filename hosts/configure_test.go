@@ -271,3 +271,25 @@ func TestClaudePlugins(t *testing.T) {
 	}
 	golden(t, "claude-plugins", got)
 }
+
+func TestClaudeDesktopTakesARemoteServerInItsSettings(t *testing.T) {
+	p := newPlace(t)
+	plan, err := p.configure(hosts.ClaudeDesktop, hosts.Remote{URL: "https://node.example.com"})
+	must(t, err)
+	if _, err := plan.Publish(p.path("config.json")); !strings.Contains(fmt.Sprint(err), "from no file") {
+		t.Errorf("publishing an address: %v", err)
+	}
+	for _, local := range []string{"http://localhost:8710", "http://Alice.LOCALHOST:8711", "https://127.0.0.1"} {
+		if _, err := p.configure(hosts.ClaudeDesktop, hosts.Remote{URL: local}); !strings.Contains(fmt.Sprint(err), "cannot reach this machine") {
+			t.Errorf("%s: %v", local, err)
+		}
+	}
+}
+
+func TestAnAgentKeepsItsMission(t *testing.T) {
+	p := newPlace(t)
+	plan, err := p.configure(hosts.Codex, hosts.Proxy(p.agent("EDOCS_MISSION", "abc")))
+	if err != nil || plan.Server.Env["EDOCS_MISSION"] != "abc" {
+		t.Errorf("got %+v, %v", plan, err)
+	}
+}

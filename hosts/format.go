@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,7 +22,7 @@ type format struct {
 	location string
 	keys     []string // under which its JSON file lists servers; none for Codex's TOML
 	local    entry    // what marks a local server
-	remote   *entry   // and a remote one; nil if the file cannot hold one
+	remote   *entry   // and a remote one; nil if the host takes those in its settings, and in no file
 	add      func(name string, e entry) []string
 }
 
@@ -78,9 +79,9 @@ func formatOf(host Host) (format, error) {
 
 // check refuses a server that the host would read as something else.
 func (f format) check(s Server) error {
-	if s.URL != "" && f.remote == nil {
-		return refusal.New(refusal.Unsupported, "%s's configuration file cannot name a remote server", f.host).
-			WithHint("Add %s as a custom connector, under Connectors in its settings.", s.URL)
+	if u, _ := url.Parse(s.URL); f.remote == nil && u != nil && isLoopback(u) {
+		return refusal.New(refusal.Unsupported, "%s reaches a remote server from the internet, and so cannot reach this machine", f.host).
+			WithHint("Run `edocs configure %s analytics SOURCE` instead, or give the node a public https address.", f.host)
 	}
 	for _, text := range slices.Concat([]string{s.Command, s.URL}, s.Args, slices.Sorted(maps.Values(s.Env))) {
 		if !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
@@ -93,10 +94,16 @@ func (f format) check(s Server) error {
 	return nil
 }
 
+// urlFormat marks an artifact that is typed into the host, and is no file.
+const urlFormat = "url"
+
 // write returns the host's file, and its command for adding the server.
 func (f format) write(name string, b bound) (a Artifact, add string, err error) {
 	e := f.local
 	if b.URL != "" {
+		if f.remote == nil {
+			return Artifact{urlFormat, "Settings > Connectors > Add custom connector", b.URL + "\n"}, "", nil
+		}
 		e = *f.remote
 	}
 	if e.Server = b.Server; f.add != nil {

@@ -66,9 +66,9 @@ type Server struct {
 	URL     string            `json:"url,omitempty" toml:"url,omitempty"`
 }
 
-// An Artifact is a whole configuration file.
+// An Artifact is a whole configuration file, or an address for the host's settings.
 type Artifact struct {
-	Format  string `json:"format"`   // "json" or "toml"
+	Format  string `json:"format"`   // "json", "toml" or "url"
 	Usual   string `json:"location"` // where the host looks for it
 	Content string `json:"content"`
 }

@@ -14,6 +14,10 @@ import (
 // file is refused, and so is a plan whose sources or binding have changed since
 // it was made.
 func (p *Plan) Publish(path string) (created bool, err error) {
+	if p.Artifact.Format == urlFormat {
+		return false, refusal.New(refusal.Unsupported, "%s takes a remote server in its settings, and from no file", p.Host).
+			WithHint("Leave out --output, and enter the address under %s.", p.Artifact.Usual)
+	}
 	if _, err := os.Lstat(path); err == nil {
 		return false, errors.Join(p.checkCurrent(), p.checkMatch(path))
 	}
