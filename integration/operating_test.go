@@ -86,21 +86,26 @@ func TestANodeBehindAProxy(t *testing.T) {
 	}
 }
 
+// selfSign writes cert.pem and key.pem in dir, and returns the roots that trust them.
+func selfSign(t *testing.T, dir string, template *x509.Certificate) *x509.CertPool {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	nodetest.Must(t, err)
+	template.NotAfter = time.Now().Add(time.Hour)
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	nodetest.Must(t, err)
+	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
+	nodetest.Must(t, err)
+	cert, roots := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), x509.NewCertPool()
+	roots.AppendCertsFromPEM(cert)
+	nodetest.Must(t, os.WriteFile(filepath.Join(dir, "key.pem"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), 0o600))
+	nodetest.Must(t, os.WriteFile(filepath.Join(dir, "cert.pem"), cert, 0o600))
+	return roots
+}
+
 func TestANodeWithItsOwnCertificate(t *testing.T) {
 	dir, port, roots := t.TempDir(), freePort(t), x509.NewCertPool()
 	issue := func(serial string) {
-		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-		nodetest.Must(t, err)
-		template := &x509.Certificate{DNSNames: []string{"data.example", serial}, NotAfter: time.Now().Add(time.Hour)}
-		der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-		nodetest.Must(t, err)
-		keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-		nodetest.Must(t, err)
-		cert := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
-		roots = x509.NewCertPool()
-		roots.AppendCertsFromPEM(cert)
-		nodetest.Must(t, os.WriteFile(filepath.Join(dir, "key.pem"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), 0o600))
-		nodetest.Must(t, os.WriteFile(filepath.Join(dir, "cert.pem"), cert, 0o600))
+		roots = selfSign(t, dir, &x509.Certificate{DNSNames: []string{"data.example", serial}})
 	}
 	healthy := func() {
 		client := &http.Client{Transport: &http.Transport{

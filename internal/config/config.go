@@ -89,11 +89,16 @@ type TLS struct {
 	Key   string `yaml:"key"`  // absolute once loaded
 	ACME  bool   `yaml:"acme"`
 	Email string `yaml:"email"` // the contact given to the ACME authority
+	// Directory is the URL of that authority's directory. "" means Let's Encrypt's.
+	Directory string `yaml:"directory" config:"nonempty"`
 }
 
 func (t TLS) check() error {
 	if (t.Cert == "") != (t.Key == "") || (t.Cert != "") == t.ACME {
 		return errors.New("needs either cert and key, or acme: true")
+	}
+	if t.Directory != "" && (!t.ACME || !strings.HasPrefix(t.Directory, "https://")) {
+		return errors.New("has a directory, which needs acme: true and an https URL")
 	}
 	return nil
 }

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/crypto/acme/autocert"
-
 	"github.com/edocs-dev/edocs/internal/config"
 )
 
@@ -20,8 +18,7 @@ func TLS(listener net.Listener, settings *config.TLS, host, cacheDir string) (ne
 	case settings == nil:
 		return listener, nil
 	case settings.ACME:
-		manager := &autocert.Manager{Prompt: autocert.AcceptTOS, HostPolicy: autocert.HostWhitelist(host), Cache: autocert.DirCache(cacheDir), Email: settings.Email}
-		return tls.NewListener(listener, manager.TLSConfig()), nil
+		return listenACME(listener, settings, host, cacheDir), nil
 	}
 	files := &certificateFiles{settings: settings}
 	if _, err := files.get(nil); err != nil {
