@@ -13,13 +13,15 @@ import (
 	"github.com/edocs-dev/edocs/internal/refusal"
 )
 
+var errNoGatewayConfig = refusal.Invalid("the gateway needs its configuration").WithHint("Name the file with --config; `edocs gateway --help` shows one.")
+
 func (c *cli) gatewayCommand() *cobra.Command {
 	var file string
 	var running serverFlags
 	with := func(fn func(ctx context.Context, g *gateway.Gateway, args []string) error) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, args []string) error {
 			if file == "" {
-				return refusal.Invalid("the gateway needs its configuration").WithHint("Name the file with --config; `edocs gateway --help` shows one.")
+				return errNoGatewayConfig
 			}
 			g, err := gateway.Open(cmd.Context(), file, slog.Default())
 			if err != nil {
@@ -71,6 +73,7 @@ Changes to tenants, clients and keys take effect while it runs.
 			return c.print(map[string]string{"disconnected": args[0]}, func(w io.Writer) { row(w, "Disconnected "+args[0]+".") })
 		}),
 	})
+	cmd.AddCommand(c.gatewayBackupCommands(&file)...)
 	return cmd
 }
 

@@ -40,7 +40,7 @@ func (f *serverFlags) around(ctx context.Context, run func(context.Context, midd
 	}
 	m, served := metrics.New(), make(chan error, 1)
 	ctx, stop := context.WithCancel(ctx)
-	go func() { served <- serve.HTTP(ctx, listener, m.Handler()) }()
+	go func() { served <- serve.HTTP(ctx, listener, ratelimit.New(10, 100).ByRemoteAddress(m.Handler())) }()
 	err = run(ctx, func(next http.Handler) http.Handler { return draining(m.Measure(next)) })
 	stop()
 	return errors.Join(err, <-served)

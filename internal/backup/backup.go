@@ -1,4 +1,4 @@
-// Package backup copies a node to one file, while it runs, and back.
+// Package backup copies a node or a gateway to one file, while it runs, and back.
 //
 // A backup is a zip archive. It holds the store as an SQLite file, whichever
 // database the node uses, and the files of the node's folder that cannot be made
@@ -30,9 +30,6 @@ var kept = []string{config.FileName, "node.json", "agents", "acme"}
 
 // Write writes a backup of the node in dir to a new file, which only its owner can read.
 func Write(ctx context.Context, dir, path string) error {
-	if _, err := os.Lstat(path); err == nil {
-		return refusal.Invalid("%s exists", path).WithHint("A backup never replaces a file. Choose another name.")
-	}
 	cfg, err := config.Load(dir)
 	if err != nil {
 		return err
@@ -40,12 +37,25 @@ func Write(ctx context.Context, dir, path string) error {
 	if _, err := os.Stat(cfg.StoreLocation(dir)); err != nil && !config.IsURL(cfg.Store) {
 		return refusal.Invalid("there is no node in %s", dir).WithHint("Name its folder with --dir.")
 	}
+	return write(ctx, path, format, cfg.StoreLocation(dir), func(archive *zip.Writer) (err error) {
+		for _, name := range kept {
+			err = errors.Join(err, add(archive, os.DirFS(dir), name))
+		}
+		return err
+	})
+}
+
+// write archives the store at location, and what more adds, unless that is nil.
+func write(ctx context.Context, path, format, location string, more func(*zip.Writer) error) error {
+	if _, err := os.Lstat(path); err == nil {
+		return refusal.Invalid("%s exists", path).WithHint("A backup never replaces a file. Choose another name.")
+	}
 	scratch, err := os.MkdirTemp(filepath.Dir(path), ".edocs-backup")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	if err := copyStore(ctx, cfg.StoreLocation(dir), filepath.Join(scratch, storeName)); err != nil {
+	if err := copyStore(ctx, location, filepath.Join(scratch, storeName)); err != nil {
 		return err
 	}
 
@@ -56,8 +66,8 @@ func Write(ctx context.Context, dir, path string) error {
 	defer file.Cleanup() //nolint:errcheck // the scratch folder goes in any case
 	archive := zip.NewWriter(file)
 	err = errors.Join(archive.SetComment(format), add(archive, os.DirFS(scratch), storeName))
-	for _, name := range kept {
-		err = errors.Join(err, add(archive, os.DirFS(dir), name))
+	if more != nil {
+		err = errors.Join(err, more(archive))
 	}
 	if err := errors.Join(err, archive.Close()); err != nil {
 		return err

@@ -31,10 +31,8 @@ func Restore(ctx context.Context, path, dir, postgresURL string) (variables []st
 		}
 		setting, variables = address.Template("edocs_store")
 	}
-	archive, err := zip.OpenReader(path)
-	if errors.Is(err, zip.ErrFormat) || err == nil && archive.Comment != format {
-		return nil, refusal.Invalid("%s is not an %s", path, format).WithHint("It may be cut short, or from a newer edocs.")
-	} else if err != nil {
+	archive, err := open(path, format)
+	if err != nil {
 		return nil, err
 	}
 	defer archive.Close()
@@ -56,6 +54,18 @@ func Restore(ctx context.Context, path, dir, postgresURL string) (variables []st
 		return nil, err
 	}
 	return variables, os.Remove(sqlite)
+}
+
+func open(path, format string) (*zip.ReadCloser, error) {
+	archive, err := zip.OpenReader(path)
+	if err == nil && archive.Comment != format {
+		err = errors.Join(zip.ErrFormat, archive.Close())
+	}
+	if errors.Is(err, zip.ErrFormat) {
+		return nil, refusal.Invalid("%s is not an %s", path, format).
+			WithHint("It may be cut short, or from a newer edocs. A node's is for `edocs restore`, and a gateway's for `edocs gateway restore`.")
+	}
+	return archive, err
 }
 
 // extract is [os.CopyFS] with private modes. An [fs.FS] has no name that leads out of dir.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -60,6 +61,19 @@ func (l Limits) withDefaults() Limits {
 		UserRate: cmp.Or(l.UserRate, 200), TenantRate: cmp.Or(l.TenantRate, 2000),
 		CallTimeout: cmp.Or(l.CallTimeout, time.Minute), IdleTimeout: cmp.Or(l.IdleTimeout, 5*time.Minute),
 	}
+}
+
+// StoreLocation returns the store that the file at path names, without opening it.
+func StoreLocation(path string) (string, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	reg, err := parseConfig(path, text)
+	if err != nil {
+		return "", err
+	}
+	return reg.Store, nil
 }
 
 // parseConfig reads the text of the file at path. No error quotes a key.
