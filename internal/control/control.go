@@ -18,11 +18,18 @@ import (
 	"reflect"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/edocs-dev/edocs/internal/refusal"
 )
 
-const socketName = "control.sock"
+const (
+	socketName = "control.sock"
+	maxInput   = 64 << 20 // room for a large file of rules
+	// replyTimeout is how long a command has to take its answer. The operation itself
+	// lasts as long as its owner waits, since loading a large file has no bound.
+	replyTimeout = time.Minute
+)
 
 // Listen opens the socket in dir, in place of one that a killed node left. The
 // caller must hold the folder's lock.
@@ -74,7 +81,11 @@ func Answers(ctx context.Context, dir string) bool {
 // Handler serves the operations of target.
 func Handler(target any) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		deadlines := http.NewResponseController(w)
+		_ = deadlines.SetWriteDeadline(time.Time{}) // a recorder has none
+		r.Body = http.MaxBytesReader(w, r.Body, maxInput)
 		out, err := invoke(r, reflect.ValueOf(target).MethodByName(strings.TrimPrefix(r.URL.Path, "/")))
+		_ = deadlines.SetWriteDeadline(time.Now().Add(replyTimeout))
 		if err != nil {
 			// The caller is the owner, so the cause of a fault is theirs to read.
 			failure := refusal.Error{Code: refusal.CodeOf(err), Message: err.Error()}
@@ -106,6 +117,9 @@ func Call[T, In, Out any](ctx context.Context, dir string, op func(T, context.Co
 	body, err := json.Marshal(in)
 	if err != nil {
 		return out, err
+	}
+	if len(body) > maxInput {
+		return out, refusal.New(refusal.TooLarge, "the limit for what a command sends to a running node is %d MiB", maxInput>>20)
 	}
 	name := runtime.FuncForPC(reflect.ValueOf(op).Pointer()).Name()
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://node/"+name[strings.LastIndex(name, ".")+1:], bytes.NewReader(body))

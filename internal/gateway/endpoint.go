@@ -43,9 +43,12 @@ func (g *Gateway) endpoint() http.Handler {
 		DisableLocalhostProtection: true, // a TLS proxy sends a public Host to a loopback socket
 	})
 	strangers := ratelimit.New(50, 500)
+	foreign := strangers.ByAddress(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "Pages of other origins may not call this server.", http.StatusForbidden)
+	}))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if origin := r.Header.Get("Origin"); origin != "" && origin != g.url {
-			http.Error(w, "Pages of other origins may not call this server.", http.StatusForbidden)
+			foreign.ServeHTTP(w, r)
 			return
 		}
 		from, err := g.authenticate(r)
@@ -53,7 +56,7 @@ func (g *Gateway) endpoint() http.Handler {
 		case err == nil:
 			r = r.WithContext(context.WithValue(r.Context(), callerKey{}, from))
 			sdk.ServeHTTP(&gate{ResponseWriter: w, from: from, challenge: g.oauth.Challenge}, r)
-		case errors.Is(err, errRate), isDenial(err) && !strangers.Allow(ratelimit.Address(r)):
+		case errors.Is(err, errRate), (isDenial(err) || errors.Is(err, errSuspended)) && !strangers.Allow(ratelimit.Address(r)):
 			ratelimit.Refuse(w)
 		case isDenial(err):
 			g.oauth.Challenge(w, r)

@@ -15,6 +15,8 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"strings"
+	"time"
 
 	"github.com/edocs-dev/edocs/aauth/egress"
 	"github.com/edocs-dev/edocs/internal/livefile"
@@ -111,12 +113,22 @@ func (g *Gateway) handler() http.Handler {
 	})
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.Handle("GET /readyz", pages.ByAddress(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, err := store.Exists(r.Context(), g.db, "SELECT 1 FROM gateway_connections"); err != nil {
+		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
+		defer cancel()
+		if _, err := store.Exists(ctx, g.db, "SELECT 1 FROM gateway_connections"); err != nil {
 			g.report(r.Context(), "", err)
 			http.Error(w, "The store does not answer.", http.StatusServiceUnavailable)
 			return
 		}
 		_, _ = io.WriteString(w, "ok\n")
 	})))
-	return ratelimit.BehindProxies(g.start.proxies, mux)
+	// Many people call /mcp from an assistant's one address, so it counts users, and the addresses that it turns away.
+	others := ratelimit.New(200, 1000).ByAddress(mux)
+	return ratelimit.BehindProxies(g.start.proxies, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.TrimSuffix(r.URL.Path, "/") == oauth.ResourcePath {
+			mux.ServeHTTP(w, r)
+		} else {
+			others.ServeHTTP(w, r)
+		}
+	}))
 }

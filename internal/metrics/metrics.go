@@ -45,6 +45,6 @@ func (m *Metrics) Measure(next http.Handler) http.Handler {
 // Handler serves the metrics at /metrics. It has no authentication, so it needs a listener of its own.
 func (m *Metrics) Handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
 	return mux
 }

@@ -60,7 +60,9 @@ func (n *Node) route(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	n.mux.ServeHTTP(w, r)
+	if isMCP := r.URL.Path == "/mcp" || r.URL.Path == protocol.ProviderMCPPath; !isMCP || !serve.RefuseBatch(w, r) {
+		n.mux.ServeHTTP(w, r)
+	}
 }
 
 // ServeLimited passes a request to next under a node's limits on size and time.

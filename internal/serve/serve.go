@@ -11,16 +11,24 @@ import (
 	"time"
 )
 
-const stopTimeout = 30 * time.Second
+const (
+	stopTimeout = 30 * time.Second
+	bodyTimeout = 30 * time.Second
+	// answerTimeout allows for a long query.
+	answerTimeout = 15 * time.Minute
+)
 
 // HTTP serves handler on listener until ctx ends.
 func HTTP(ctx context.Context, listener net.Listener, handler http.Handler) error {
 	return Run(ctx, listener, &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+		// These hold where [Limit] is not reached: net/http waits for the body of a request that was turned away, too.
+		ReadTimeout:    bodyTimeout,
+		WriteTimeout:   bodyTimeout + answerTimeout,
+		IdleTimeout:    2 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
+		ErrorLog:       slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	})
 }
 
@@ -47,10 +55,10 @@ func Run(ctx context.Context, listener net.Listener, server *http.Server) error 
 // arrive, and the answer to be taken.
 func Limit(w http.ResponseWriter, r *http.Request, size int64) {
 	rc := http.NewResponseController(w)
-	arrived := time.Now().Add(30*time.Second + time.Duration(size>>20)*4*time.Second)
+	arrived := time.Now().Add(bodyTimeout + time.Duration(size>>20)*4*time.Second)
 	if r.ContentLength != 0 {
 		r.Body = http.MaxBytesReader(w, r.Body, size)
 		_ = rc.SetReadDeadline(arrived) // net/http lifts it at the body's end; a recorder has none
 	}
-	_ = rc.SetWriteDeadline(arrived.Add(15 * time.Minute)) // it allows for a long query
+	_ = rc.SetWriteDeadline(arrived.Add(answerTimeout))
 }
