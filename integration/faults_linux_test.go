@@ -63,6 +63,7 @@ func TestFaults(t *testing.T) {
 		}
 	}
 	w.checkNothingIsLost()
+	w.checkRefreshTokens()
 	w.checkRecords()
 }
 

@@ -30,6 +30,7 @@ type world struct {
 	nodes             []*service
 	gateway           *service
 	agents            []*worldAgent
+	assistants        []*assistant
 	users             []user
 	outages           []outage
 
@@ -86,6 +87,8 @@ func newWorld(t *testing.T) *world {
 	for i, o := range []*origin{w.orders, w.ledger} {
 		direct := bearer{o.controllers[0].url, analyticsAddKey(t, o.controllers[0].dir).Key}
 		w.users = append(w.users, w.analyst("query a node", direct, o), w.analyst("query through the gateway", viaGateway[i], o), w.administrator(o))
+		node, gateway := oauthRoute{issuer: direct.url}, oauthRoute{viaGateway[i].url, o.controllers[0].id}
+		w.users = append(w.users, w.refresher("avery", node, o), w.refresher("casey", gateway, o), w.outliver("mallory", gateway, o))
 	}
 	for i := range *faultsAgents {
 		a := newWorldAgent(t, fmt.Sprint("agent", i), w.owners()[i%3].dir, i%2 == 0)
