@@ -37,7 +37,7 @@ func TestANodesLimits(t *testing.T) {
 		}
 	}
 
-	for _, port := range []int{port} {
+	for _, port := range []int{port, admin} {
 		var status int
 		for range 20 {
 			status, _ = fetchStatus(t, &http.Client{}, fmt.Sprintf("http://127.0.0.1:%d/signin", port), "X-Forwarded-For", "192.0.2.1")

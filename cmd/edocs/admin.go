@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net"
-	"net/http"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -47,12 +46,12 @@ func (f adminFlags) open(dir string, public aauth.ServerID, tls *config.TLS) (si
 func (s adminSite) url(n *node.Node) string { return cmp.Or(s.id, n.ID).URL("/") }
 
 // serve serves a node with its console, until ctx ends or either listener fails.
-func (s adminSite) serve(ctx context.Context, listener net.Listener, n *node.Node, wrap func(http.Handler) http.Handler) error {
+func (s adminSite) serve(ctx context.Context, listener net.Listener, n *node.Node, limit, wrap middleware) error {
 	private := console.Mount(n, console.Options{Private: s.id})
 	servers, ctx := errgroup.WithContext(ctx)
-	servers.Go(func() error { return serve.HTTP(ctx, listener, wrap(n)) })
+	servers.Go(func() error { return serve.HTTP(ctx, listener, limit(wrap(n))) })
 	if private != nil {
-		servers.Go(func() error { return serve.HTTP(ctx, s.listener, private) })
+		servers.Go(func() error { return serve.HTTP(ctx, s.listener, limit(private)) })
 	}
 	return servers.Wait()
 }

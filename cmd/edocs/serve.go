@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 
@@ -46,7 +45,7 @@ which no agent can use until a rule allows it.`,
 				return refusal.Invalid("--role and --attr go with --stdio").WithHint("Over HTTP, a caller's role comes with its key: see `edocs key add`.")
 			}
 			return running.around(cmd.Context(), func(ctx context.Context, wrap middleware) error {
-				return c.serveNode(ctx, sources, listen, url, admin, func(next http.Handler) http.Handler { return rate.limit(wrap(next)) })
+				return c.serveNode(ctx, sources, listen, url, admin, rate, wrap)
 			})
 		},
 	}
@@ -63,7 +62,7 @@ which no agent can use until a rule allows it.`,
 	return cmd
 }
 
-func (c *cli) serveNode(ctx context.Context, sources []string, listen, url string, admin adminFlags, wrap middleware) (err error) {
+func (c *cli) serveNode(ctx context.Context, sources []string, listen, url string, admin adminFlags, rate rateFlags, wrap middleware) (err error) {
 	dir, err := c.dir()
 	if err != nil {
 		return err
@@ -100,5 +99,5 @@ func (c *cli) serveNode(ctx context.Context, sources []string, listen, url strin
 	}); err != nil {
 		return err
 	}
-	return site.serve(ctx, listener, n, wrap)
+	return site.serve(ctx, listener, n, rate.limit, wrap)
 }
