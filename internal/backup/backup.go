@@ -26,7 +26,7 @@ const (
 	storeName = "edocs.db"
 )
 
-var kept = []string{config.FileName, "node.json", "agents", "acme"}
+var kept = []string{config.FileName, "node.json", "admin.json", "agents", "remote", "acme"}
 
 // Write writes a backup of the node in dir to a new file, which only its owner can read.
 func Write(ctx context.Context, dir, path string) error {

@@ -19,6 +19,21 @@ import (
 
 var must = nodetest.Must
 
+func TestARestoredNodeKeepsItsAdministrationPagesPrivate(t *testing.T) {
+	n, file, restored := nodetest.Start(t, "alice"), filepath.Join(t.TempDir(), "backup.zip"), t.TempDir()
+	listener, private, err := node.ListenAdmin(n.Dir, "127.0.0.1:0", "")
+	must(t, err)
+	must(t, listener.Close())
+	must(t, backup.Write(t.Context(), n.Dir, file))
+	_, err = backup.Restore(t.Context(), file, restored, "")
+	must(t, err)
+	listener, got, err := node.ListenAdmin(restored, "", "")
+	if err != nil || got != private {
+		t.Fatalf("the pages were at %s, and are at %q: %v", private, got, err)
+	}
+	must(t, listener.Close())
+}
+
 // On PostgreSQL, this goes from PostgreSQL to SQLite, and from there to PostgreSQL.
 func TestANodeComesBackFromABackupTakenWhileItRan(t *testing.T) {
 	n := nodetest.Start(t, "alice")
