@@ -64,7 +64,11 @@ func runExamples(t *testing.T, script string) {
 	script = regexp.MustCompile(`(?m)&$`).ReplaceAllString(script, `& servers+=($$!)`)
 	cmd := command(t, "bash", "-euxc", "servers=()\n"+script+"\n"+`for pid in "${servers[@]}"; do sleep 1; kill $pid; wait $pid; done`)
 	cmd.Dir, cmd.SysProcAttr = work, &syscall.SysProcAttr{Setpgid: true}
-	cmd.Env = append(cmd.Env, "PATH="+bin+":/usr/bin:/bin", "EDOCS_DIR="+filepath.Join(t.TempDir(), "node"))
+	dir := filepath.Join(t.TempDir(), "node")
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	cmd.Env = append(cmd.Env, "PATH="+bin+":/usr/bin:/bin", "EDOCS_DIR="+dir)
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	nodetest.Must(t, err)
 	defer log.Close()

@@ -96,6 +96,9 @@ func (c *cli) serveNode(ctx context.Context, sources []string, listen, url strin
 	if err := c.print(address, func(w io.Writer) {
 		fmt.Fprintf(w, "The node is up.\n  Address\t%s\n  Console\t%s\n  SQL over MCP\t%s\n  Policy\t%s\n", n.ID, site.url(n), n.ID.URL("/mcp"), filepath.Join(dir, config.FileName))
 		fmt.Fprintln(w, "Next: `edocs login` signs you in to the console, `edocs key add` lets a client query, and `edocs rule add` shares a document.")
+		if c.dirFlag != "" {
+			fmt.Fprintln(w, "Give each the same --dir.")
+		}
 	}); err != nil {
 		return err
 	}
