@@ -65,7 +65,7 @@ func (p *pair) exchangeRequests() (func() ([]byte, error), error) {
 	if err != nil {
 		return nil, err
 	}
-	a, alice := p.agent.Agent(identity, loopback()), aauth.ServerID(p.alice.url)
+	a, alice := p.agent.Agent(identity, rig.Loopback()), aauth.ServerID(p.alice.url)
 	person, err := a.PersonToken(ctx, alice)
 	if err != nil {
 		return nil, err
@@ -106,7 +106,7 @@ func (b *bench) threePartyRequests(p *pair, resource *standIn) (func() ([]byte, 
 	if err := errors.Join(errIdentity, errCredential, b.operate(p.bob, nil, "resource", "add", string(resource.id))); err != nil {
 		return nil, err
 	}
-	a, bob := p.agent.Agent(identity, loopback()), aauth.ServerID(p.bob.url)
+	a, bob := p.agent.Agent(identity, rig.Loopback()), aauth.ServerID(p.bob.url)
 	ctx := agent.WithWaiter(context.Background(), func(ctx context.Context, d *aauth.Deferred) (time.Duration, error) {
 		_, err := protocol.Answer.Call(ctx, protocol.Agent{Agent: a}, bob, protocol.TerminalConsent{Credential: credential, Code: d.Requirement.Code, Approve: true, Remember: "1h"})
 		return 0, err
@@ -160,7 +160,7 @@ func (b *bench) mockinExchange(others *standIn, count int) (trial, error) {
 	}
 	var issued aauth.PersonTokenResponse
 	if err == nil {
-		err = aauth.Do(loopback(), request, &issued)
+		err = aauth.Do(rig.Loopback(), request, &issued)
 	}
 	if err != nil {
 		return nil, err

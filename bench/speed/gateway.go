@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -23,32 +21,22 @@ func (b *bench) gateway() ([]line, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := rig.Output(b.Edocs("gateway", "keygen"))
+	gateway, err := b.Gateway(map[string]string{"shop": tenant.url})
 	if err != nil {
 		return nil, err
 	}
-	port := rig.FreePort()
-	address := fmt.Sprint("http://gateway.localhost:", port)
-	dir, err := b.Folder(map[string]string{"gateway.yaml": fmt.Sprintf(
-		"url: %s\nkeys: [%q]\ntenants: [{id: shop, url: %q}]\nlimits: {requests_per_user: 1e6, requests_per_tenant: 1e6}",
-		address, bytes.TrimSpace(key), tenant.url)})
-	if err != nil {
-		return nil, err
-	}
-	if _, err := b.Serve(b.Edocs("gateway", "--config", filepath.Join(dir, "gateway.yaml")), port); err != nil {
-		return nil, err
-	}
+	address, port := gateway.URL, gateway.Port
 
 	var people []struct{ Link string }
 	if err := b.operate(tenant, &people, "person", "add", "Alice", "--role", "regional", "--attr", "region="+ourRegion); err != nil {
 		return nil, err
 	}
-	alice, allow := newBrowser(), url.Values{"decision": {"allow"}}
-	if _, err := alice.walk(people[0].Link, url.Values{}); err != nil {
+	alice, allow := rig.NewBrowser(), url.Values{"decision": {"allow"}}
+	if err := alice.SignIn(people[0].Link); err != nil {
 		return nil, err
 	}
-	through, throughErr := alice.accessToken(address, url.Values{"workspace": {"shop"}}, allow)
-	direct, directErr := alice.accessToken(tenant.url, allow)
+	through, throughErr := alice.AccessToken(address, url.Values{"workspace": {"shop"}}, allow)
+	direct, directErr := alice.AccessToken(tenant.url, allow)
 	if err := errors.Join(throughErr, directErr); err != nil {
 		return nil, err
 	}

@@ -77,7 +77,6 @@ func run() error {
 		return err
 	}
 	defer b.Close()
-	defer b.stopPostgres()
 
 	fmt.Printf("%s\n\n%s", machine, tableHead)
 	var failures error

@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -84,13 +83,6 @@ tools:
 	}, nil
 }
 
-// postgresControl outlives an interrupt, so that it can stop the server.
-func (b *bench) postgresControl(args ...string) ([]byte, error) {
-	return rig.Output(exec.Command(filepath.Join(b.Root, ".ci/postgres"), args...))
-}
-
-func (b *bench) postgresDir() string { return b.Dir + "-postgres" } // its user cannot enter b.Dir
-
 // salesDatabase returns the URL of a throwaway PostgreSQL that has the sales table.
 func (b *bench) salesDatabase() (string, error) {
 	if b.postgres != "" {
@@ -105,11 +97,9 @@ func (b *bench) salesDatabase() (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	url, err := b.postgresControl("start", b.postgresDir(), strconv.Itoa(rig.FreePort()))
-	if err != nil {
+	if b.postgres, err = b.Postgres(); err != nil {
 		return "", err
 	}
-	b.postgres = strings.TrimSpace(string(url))
 	ctx := context.Background()
 	conn, err := pgx.Connect(ctx, b.postgres)
 	if err != nil {
@@ -125,13 +115,6 @@ func (b *bench) salesDatabase() (string, error) {
 		}
 	}
 	return b.postgres, err
-}
-
-func (b *bench) stopPostgres() {
-	if b.postgres != "" {
-		_, _ = b.postgresControl("stop", b.postgresDir())
-	}
-	_ = os.RemoveAll(b.postgresDir())
 }
 
 // A node is a running `edocs serve`.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	_ "github.com/jackc/pgx/v5/stdlib"
 	_ "github.com/mattn/go-sqlite3"
 
 	"github.com/edocs-dev/edocs/internal/audit"
@@ -34,7 +35,7 @@ func (w *world) seed() (err error) {
 }
 
 func (w *world) sources() []string {
-	return []string{filepath.Join(w.data, "exports"), filepath.Join(w.data, "shop.db")}
+	return []string{filepath.Join(w.data, "exports"), w.database}
 }
 
 func csv(columns, bytes int) string {
@@ -51,8 +52,15 @@ func csv(columns, bytes int) string {
 	return string(text) + "\n"
 }
 
-func (w *world) seedTables() error {
-	db, err := sql.Open("sqlite3", filepath.Join(w.data, "shop.db"))
+func (w *world) seedTables() (err error) {
+	driver := "sqlite3"
+	if w.database = filepath.Join(w.data, "shop.db"); w.postgres {
+		driver = "pgx"
+		if w.database, err = w.Postgres(); err != nil {
+			return err
+		}
+	}
+	db, err := sql.Open(driver, w.database)
 	if err != nil {
 		return err
 	}
@@ -61,8 +69,12 @@ func (w *world) seedTables() error {
 		fmt.Fprintf(&script, `CREATE TABLE orders_%d (id INTEGER PRIMARY KEY, earlier INTEGER REFERENCES orders_%d (id), region TEXT, email TEXT,
 			status TEXT, amount REAL, refund REAL, ordered_at DATE);
 			INSERT INTO orders_%[1]d VALUES (1, 1, 'emea', 'avery@example.com', 'paid', 12.5, 0, '2024-01-02');`, i, i/2)
+		if i%100 == 99 || i == w.tables-1 { // PostgreSQL has locks for only so many
+			_, failed := db.Exec("BEGIN;" + script.String() + "COMMIT")
+			err = errors.Join(err, failed)
+			script.Reset()
+		}
 	}
-	_, err = db.Exec("BEGIN;" + script.String() + "COMMIT")
 	return errors.Join(err, db.Close())
 }
 
@@ -83,6 +95,28 @@ func (w *world) seedAudit() error {
 			return err
 		})
 	}
+	return errors.Join(err, db.Close())
+}
+
+// addMetric turns on revenue_by_period, once the node has written its edocs.yaml.
+func (w *world) addMetric() error {
+	path := filepath.Join(w.alice.dir, "edocs.yaml")
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(text, "\nmetrics: {revenue: {table: orders_1, time: ordered_at, gross: amount, net: amount - refund}}\n"...), 0o600)
+}
+
+// multiply adds rows to a table of a node's store, where making each would take
+// hours. Their columns are made from those of its last row, and a number n.
+func (w *world) multiply(n *node, count int, table, columns string) error {
+	db, err := sql.Open("sqlite3", filepath.Join(n.dir, "edocs.db")+"?_busy_timeout=60000")
+	if err != nil {
+		return err
+	}
+	_, err = db.Exec(`WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?),
+		one AS MATERIALIZED (SELECT * FROM `+table+` ORDER BY rowid DESC LIMIT 1) INSERT INTO `+table+` SELECT `+columns+` FROM one, numbers`, count)
 	return errors.Join(err, db.Close())
 }
 

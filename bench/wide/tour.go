@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -19,16 +20,25 @@ func (w *world) tour() {
 		return
 	}
 	w.StopAll()
-	if !w.step("`serve`, again", func() error { return w.serve(w.alice, w.sources()...) }) ||
+	if !w.check("a metric", w.addMetric()) ||
+		!w.step("`serve`, again", func() error { return w.serve(w.alice, w.sources()...) }) ||
 		!w.check("Bob's node", errors.Join(w.serve(w.bob), w.operate(w.bob, nil, "peer", "add", w.alice.url))) ||
-		!w.command(w.alice, nil, "peer add", w.bob.url) {
+		!w.command(w.alice, nil, "peer add", w.bob.url) ||
+		!w.check("more peers", w.addPeers()) ||
+		!w.check("Bob's session", w.signIn(w.bob)) ||
+		!w.step("`login`, and signing in", func() error { return w.signIn(w.alice) }) {
 		return
 	}
 	w.ruleCommands()
 	w.analytics()
 	w.sharing()
-	w.crowd()
-	w.console()
+	w.accompanied(w.crowd)
+	w.decisions()
+	w.proxy()
+	w.accompanied(w.gateway)
+	w.pages()
+	w.forms()
+	w.hosts()
 	w.otherCommands()
 	w.projectTools()
 }
@@ -62,6 +72,7 @@ func (w *world) analytics() {
 	w.tool(c, nil, "preview_query_cost", arguments{"sql": "SELECT * FROM readings"})
 	w.tool(c, nil, "run_analytics_query of a file", arguments{"sql": "SELECT * FROM readings"})
 	w.tool(c, nil, "run_analytics_query of a database", arguments{"sql": "SELECT region, sum(amount) FROM orders_1 GROUP BY 1"})
+	w.tool(c, nil, "revenue_by_period", arguments{"period": "month"})
 	for _, uri := range []string{"edocs://catalog", "edocs://schema/readings"} {
 		w.step("`"+uri+"`", func() error {
 			_, err := c.Request("resources/read", fmt.Sprintf(`{"uri":%q}`, uri))
@@ -117,9 +128,6 @@ func (w *world) sharing() {
 	if !w.command(w.bob, &agent, "agent add", "assistant", "--consent", "terminal") {
 		return
 	}
-	if c, ok := w.stdio("proxy", w.asAgent(agent, "proxy")); ok {
-		w.tool(c, nil, "find_resources", arguments{"query": "readings"})
-	}
 	c, ok := w.stdio("bridge", w.asAgent(agent, "bridge"))
 	var provider, ref string
 	if !ok || !w.tool(c, nil, "list_providers", arguments{}) || !w.step("`list_resources`, every page", func() (err error) {
@@ -150,20 +158,23 @@ func (w *world) sharing() {
 	w.tool(c, nil, "publish_derived_edoc with a transform", arguments{"derived_edoc_id": held.ID, "function_id": "even@1"})
 }
 
+// newBridge enrols an agent, and returns its bridge and its reference to Alice's document.
+func (w *world) newBridge(name string) (c *rig.Client, ref string, err error) {
+	var agent enrolled
+	if err = w.operate(w.bob, &agent, "agent", "add", name, "--consent", "terminal"); err != nil {
+		return nil, "", err
+	}
+	if c, err = w.connect(w.asAgent(agent, "bridge")); err == nil {
+		_, ref, err = find(c, "alice", "readings")
+	}
+	return c, ref, err
+}
+
 // crowd has every agent make five calls, all at once, each through its own bridge.
 func (w *world) crowd() {
 	var calls []func() error
-	others := len(w.servers)
 	for i := range w.agents {
-		var agent enrolled
-		if !w.check("enrolling", w.operate(w.bob, &agent, "agent", "add", fmt.Sprint("agent", i), "--consent", "terminal")) {
-			return
-		}
-		c, err := w.connect(w.asAgent(agent, "bridge"))
-		var ref string
-		if err == nil {
-			_, ref, err = find(c, "alice", "readings")
-		}
+		c, ref, err := w.newBridge(fmt.Sprint("agent", i))
 		if !w.check("a bridge", err) {
 			return
 		}
@@ -181,10 +192,26 @@ func (w *world) crowd() {
 		}
 		return g.Wait()
 	})
-	for _, p := range w.servers[others:] {
-		p.Stop()
+}
+
+// hosts starts a stand-in for a coding agent's host, which is all that is on its PATH.
+func (w *world) hosts() {
+	bin, err := w.Folder(map[string]string{"claude": "#!/bin/sh\n"})
+	if !w.check("a host", errors.Join(err, os.Chmod(filepath.Join(bin, "claude"), 0o700))) {
+		return
 	}
-	w.servers = w.servers[:others]
+	run := func(name string, args ...string) {
+		cmd := w.Edocs(args...)
+		cmd.Env = append(cmd.Env, "PATH="+bin)
+		w.step(name, func() error {
+			_, err := rig.Output(cmd)
+			return err
+		})
+	}
+	run("`launch`", "launch", "claude", "launched", "--dir", w.bob.dir)
+	if w.size == small { // it has nodes of its own
+		run("`demo --once`", "demo", "--once", "--port", "0")
+	}
 }
 
 func (w *world) otherCommands() {
@@ -194,18 +221,18 @@ func (w *world) otherCommands() {
 	w.command(a, nil, "key list")
 	w.command(a, nil, "key revoke", key.ID)
 	for _, name := range []string{
-		"version", "doc list", "doc disable readings", "doc enable readings", "function list", "request list", "peer list",
+		"version", "doc list", "doc disable readings", "doc enable readings", "function list", "peer list",
 		"person add Avery", "person list", "person remove Avery", "lineage readings", "policy show", "policy review",
 		"policy mask readings.level_1", "audit", "audit --actor nobody", "audit --subject nothing", "audit --action none",
 		"audit --decision none", "audit verify", "identity rotate",
 	} {
 		w.command(a, nil, name)
 	}
-	for _, name := range []string{"agent list", "consent list", "mission list", "resource list", "agent revoke assistant"} {
+	for _, name := range []string{"agent list", "agent revoke assistant"} {
 		w.command(w.bob, nil, name)
 	}
 	w.command(a, nil, "configure codex analytics", w.sources()...)
-	w.command(a, nil, "doc add", w.sources()[1], "--table", "orders_1")
+	w.command(a, nil, "doc add", w.database, "--table", "orders_1")
 	w.command(a, nil, "doc edit", "orders_1", "--title", "Orders")
 	w.command(a, nil, "function add", "counted@1", "--description", "Counts rows", "--sql", "SELECT count(*) AS n FROM document")
 	w.command(a, nil, "doctor")

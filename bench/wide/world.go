@@ -21,6 +21,7 @@ type world struct {
 	ctx        context.Context
 	scale      scale
 	data       string // the folder of sources
+	database   string // the source of the tables of orders
 	alice, bob *node
 
 	servers []*rig.Process
@@ -32,6 +33,7 @@ type world struct {
 type node struct {
 	dir, url string
 	port     int
+	browser  rig.Browser // its owner's
 }
 
 // used returns the CPU time of the servers that run, and of all that has ended.
@@ -67,7 +69,7 @@ func (w *world) check(what string, err error) bool {
 }
 
 func (w *world) newNode(name string) (n *node, err error) {
-	n = &node{port: rig.FreePort()}
+	n = &node{port: rig.FreePort(), browser: rig.NewBrowser()}
 	n.url = fmt.Sprintf("http://%s.localhost:%d", name, n.port)
 	n.dir, err = w.Folder(nil)
 	return n, err
@@ -83,13 +85,23 @@ func (w *world) serve(n *node, sources ...string) error {
 	return w.operate(n, nil, "doc", "list")
 }
 
+// accompanied runs do, and then ends the servers that it started.
+func (w *world) accompanied(do func()) {
+	others := len(w.servers)
+	do()
+	for _, p := range w.servers[others:] {
+		p.Stop()
+	}
+	w.servers = w.servers[:others]
+}
+
 // operate runs a command on a node. Given out, it decodes the JSON form into that.
 func (w *world) operate(n *node, out any, args ...string) error {
-	args = append(args, "--dir", n.dir)
+	flags := []string{"--dir", n.dir}
 	if out != nil {
-		args = append(args, "--json")
+		flags = append(flags, "--json")
 	}
-	printed, err := rig.Output(w.Edocs(args...))
+	printed, err := rig.Output(w.Edocs(append(flags, args...)...))
 	if err != nil || out == nil {
 		return err
 	}

@@ -74,7 +74,8 @@ func valueEnd(text []byte, start int) (end, commas int) {
 		case ',':
 			if depth == 0 {
 				return i, commas
-			} else if depth == 1 {
+			}
+			if depth == 1 {
 				commas++
 			}
 		}

@@ -49,6 +49,7 @@ func New(ctx context.Context) (*Rig, error) {
 // Close ends every process, and deletes the folder.
 func (r *Rig) Close() {
 	r.StopAll()
+	r.StopPostgres()
 	_ = os.RemoveAll(r.Dir)
 }
 

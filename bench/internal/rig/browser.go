@@ -1,10 +1,12 @@
-package main
+package rig
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"html"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/cookiejar"
@@ -17,8 +19,8 @@ import (
 	"github.com/edocs-dev/edocs/aauth"
 )
 
-// loopback returns a client that reaches this machine, whatever host a URL names.
-func loopback() *http.Client {
+// Loopback returns a client that reaches this machine, whatever host a URL names.
+func Loopback() *http.Client {
 	return &http.Client{Transport: &http.Transport{DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 		_, port, _ := net.SplitHostPort(address)
 		return new(net.Dialer).DialContext(ctx, network, "127.0.0.1:"+port)
@@ -27,11 +29,12 @@ func loopback() *http.Client {
 
 const callback = "http://127.0.0.1/callback"
 
-// A browser is a person who signs in, and connects applications by OAuth.
-type browser struct{ *http.Client }
+// A Browser is a person who signs in, and connects applications by OAuth.
+type Browser struct{ *http.Client }
 
-func newBrowser() browser {
-	b := browser{loopback()}
+// NewBrowser returns one in which nobody is signed in.
+func NewBrowser() Browser {
+	b := Browser{Loopback()}
 	b.Jar, _ = cookiejar.New(nil)
 	b.CheckRedirect = func(next *http.Request, _ []*http.Request) error {
 		if strings.HasPrefix(next.URL.String(), callback) || next.URL.Path == "/" { // done, or signed in
@@ -44,28 +47,51 @@ func newBrowser() browser {
 
 var hiddenInput = regexp.MustCompile(`<input type="hidden" name="([^"]+)" value="([^"]*)">`)
 
-// walk opens a page, and answers it and those that follow with a form each. It
-// returns where the last one leads.
-func (b browser) walk(address string, forms ...url.Values) (location string, err error) {
+// SignIn follows a person's sign-in link.
+func (b Browser) SignIn(link string) error {
+	_, err := b.Walk(link, url.Values{})
+	return err
+}
+
+// Walk opens a page, and answers it and those that follow with a form each. A
+// hidden field that a form lacks gets its first value on the page. Walk returns
+// where the last one leads.
+func (b Browser) Walk(address string, forms ...url.Values) (location string, err error) {
 	response, err := b.Get(address)
-	for ; err == nil; forms = forms[1:] {
-		page, _ := io.ReadAll(response.Body)
-		if response.Body.Close(); response.StatusCode >= 400 {
-			return "", fmt.Errorf("%s: %s: %s", response.Request.URL.Path, response.Status, page)
+	for ; ; forms = forms[1:] {
+		page, readErr := Page(response, err)
+		if readErr != nil {
+			return "", readErr
 		}
 		if len(forms) == 0 {
 			return response.Header.Get("Location"), nil
 		}
-		for _, input := range hiddenInput.FindAllStringSubmatch(string(page), -1) {
-			forms[0].Set(input[1], html.UnescapeString(input[2]))
+		form := maps.Clone(forms[0])
+		for _, input := range hiddenInput.FindAllStringSubmatch(page, -1) {
+			if !form.Has(input[1]) {
+				form.Set(input[1], html.UnescapeString(input[2]))
+			}
 		}
-		response, err = b.PostForm(response.Request.URL.String(), forms[0])
+		response, err = b.PostForm(response.Request.URL.String(), form)
 	}
-	return "", err
 }
 
-// accessToken connects a new application to a server.
-func (b browser) accessToken(server string, forms ...url.Values) (string, error) {
+// Page reads a response, which must not be a failure.
+func Page(response *http.Response, err error) (string, error) {
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode >= http.StatusBadRequest {
+		_, main, _ := strings.Cut(string(page), "<main")
+		err = fmt.Errorf("%s: %s: %.1500s", response.Request.URL.Path, response.Status, cmp.Or(main, string(page)))
+	}
+	return string(page), err
+}
+
+// AccessToken connects a new application to a server.
+func (b Browser) AccessToken(server string, forms ...url.Values) (string, error) {
 	ctx := context.WithValue(context.Background(), oauth2.HTTPClient, b.Client)
 	request, err := aauth.NewRequest(ctx, http.MethodPost, server+"/oauth/register",
 		map[string]any{"client_name": "Benchmark", "token_endpoint_auth_method": "none", "redirect_uris": []string{callback}})
@@ -82,7 +108,7 @@ func (b browser) accessToken(server string, forms ...url.Values) (string, error)
 		AuthURL: server + "/oauth/authorize", TokenURL: server + "/oauth/token", AuthStyle: oauth2.AuthStyleInParams,
 	}}
 	verifier := oauth2.GenerateVerifier()
-	location, err := b.walk(app.AuthCodeURL("state", oauth2.S256ChallengeOption(verifier)), forms...)
+	location, err := b.Walk(app.AuthCodeURL("state", oauth2.S256ChallengeOption(verifier)), forms...)
 	if err != nil {
 		return "", err
 	}
