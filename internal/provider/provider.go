@@ -32,7 +32,7 @@ type Config struct {
 	Catalog *catalog.Catalog
 	// Sentinel returns the Sentinel of new documents.
 	Sentinel func() aauth.ServerID
-	// Published is called when an agent has published a result.
+	// Published is called when an agent has become one of [Server.Publishers].
 	Published func(context.Context) error
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/edocs-dev/edocs/aauth"
@@ -47,10 +48,14 @@ func (s *Server) publish(r *http.Request, caller *aauth.Caller) (done protocol.P
 	if err != nil {
 		return done, err
 	}
-	if err := s.listPublished(ctx, key, agent.Agent, p.Sentinel, record); err != nil {
-		return done, err
+	publishers, err := s.Publishers(ctx)
+	if err == nil {
+		err = s.listPublished(ctx, key, agent.Agent, p.Sentinel, record)
 	}
-	return protocol.Published{ID: record.Document.ID, Provider: record.Document.Provider, Document: record.Document, Controllers: record.Controllers}, s.published(ctx)
+	if err == nil && !slices.Contains(publishers, agent.Agent) {
+		err = s.published(ctx)
+	}
+	return protocol.Published{ID: record.Document.ID, Provider: record.Document.Provider, Document: record.Document, Controllers: record.Controllers}, err
 }
 
 // stage stores the rows to be published under key, unless an earlier try has.
