@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net/http"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -38,6 +39,7 @@ type Bridge struct {
 	network *http.Transport
 	consent *consent.Routine
 
+	providerFile atomic.Pointer[providerFile]
 	providerRefs refs[string] // provider ids
 	documentRefs refs[dataflow.Document]
 	results      *results

@@ -3,12 +3,14 @@ package bridge
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/edocs-dev/edocs/aauth"
 	"github.com/edocs-dev/edocs/internal/dataflow"
+	"github.com/edocs-dev/edocs/internal/livefile"
 	"github.com/edocs-dev/edocs/internal/protocol"
 	"github.com/edocs-dev/edocs/internal/refusal"
 	"github.com/edocs-dev/edocs/internal/tool"
@@ -28,7 +30,7 @@ type providerList struct {
 
 func (b *Bridge) listProviders(ctx context.Context, _ *mcp.CallToolRequest, from tool.Paging) (list providerList, err error) {
 	b.env.Refresh(ctx, b.agent.Agent)
-	providers, err := b.env.Providers()
+	providers, err := b.providers()
 	for _, p := range providers {
 		list.Providers = append(list.Providers, listedProvider{p.ID, p.DisplayName, p.Description, b.providerRefs.refer(p.ID)})
 	}
@@ -42,8 +44,27 @@ type location struct {
 	mcpURL string
 }
 
-func (b *Bridge) locate(provider string) (at location, err error) {
+// A providerFile is what that file held. Every invocation asks it, and it has an entry for every peer.
+type providerFile struct {
+	info      os.FileInfo
+	providers []protocol.Provider
+}
+
+func (b *Bridge) providers() ([]protocol.Provider, error) {
+	info, _ := os.Stat(b.env.ProviderFile) // reading it says what is wrong
+	if last := b.providerFile.Load(); last != nil && livefile.Same(last.info, info) {
+		return last.providers, nil
+	}
+	settled := info != nil && livefile.Settled(info)
 	providers, err := b.env.Providers()
+	if err == nil && settled {
+		b.providerFile.Store(&providerFile{info, providers})
+	}
+	return providers, err
+}
+
+func (b *Bridge) locate(provider string) (at location, err error) {
+	providers, err := b.providers()
 	if err != nil {
 		return at, err
 	}
