@@ -94,27 +94,44 @@ type listing struct {
 	Next int `json:"next_offset"`
 }
 
-// find returns the references of a provider, and of its first document whose title starts so.
-func find(c *rig.Client, provider, title string) (providerRef, resourceRef string, err error) {
-	var all listing
-	if _, err := c.Decode("list_providers", arguments{}, &all); err != nil {
-		return "", "", err
-	}
-	for _, p := range all.Providers {
-		for offset, more := 0, p.ID == provider; more; more = offset > 0 {
-			var page listing
-			if _, err := c.Decode("list_resources", arguments{"provider_ref": p.Ref, "offset": offset}, &page); err != nil {
-				return "", "", err
-			}
-			for _, r := range page.Resources {
-				if strings.HasPrefix(r.Title, title) {
-					return p.Ref, r.Ref, nil
-				}
-			}
-			offset = page.Next
+// search reads a listing, a page at a time, until pick finds a reference in one.
+func search(c *rig.Client, tool string, args arguments, pick func(listing) string) (string, error) {
+	for {
+		var page listing
+		if _, err := c.Decode(tool, args, &page); err != nil {
+			return "", err
+		}
+		if ref := pick(page); ref != "" {
+			return ref, nil
+		}
+		if args["offset"] = page.Next; page.Next == 0 {
+			return "", fmt.Errorf("%s does not list it", tool)
 		}
 	}
-	return "", "", fmt.Errorf("the bridge lists no %q at %s", title, provider)
+}
+
+// find returns the references of a provider, and of its first document whose title starts so.
+func find(c *rig.Client, provider, title string) (providerRef, resourceRef string, err error) {
+	providerRef, err = search(c, "list_providers", arguments{}, func(page listing) string {
+		for _, p := range page.Providers {
+			if p.ID == provider {
+				return p.Ref
+			}
+		}
+		return ""
+	})
+	if err != nil {
+		return "", "", err
+	}
+	resourceRef, err = search(c, "list_resources", arguments{"provider_ref": providerRef}, func(page listing) string {
+		for _, r := range page.Resources {
+			if strings.HasPrefix(r.Title, title) {
+				return r.Ref
+			}
+		}
+		return ""
+	})
+	return providerRef, resourceRef, err
 }
 
 type enrolled struct{ Env agentenv.Env }
