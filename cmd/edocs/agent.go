@@ -33,7 +33,7 @@ func (c *cli) agentCommand() *cobra.Command {
 	add.Flags().StringVar((*string)(&req.Consent), "consent", "", "where its person decides: `browser` (default), or terminal, which is safe only where the model has no shell")
 	add.Flags().StringVar(&remote, "node", "", "enrol with the node at this `URL`, where you sign in through the browser; the key stays on this machine")
 	add.MarkFlagsMutuallyExclusive("node", "person")
-	return group("agent", "Manage this node's agents", add, c.allowAgentCommand(),
+	return group("agent", "Manage this node's agents", c.firstStep(add), c.firstStep(c.allowAgentCommand()),
 		listing(c, "List the agents", (*node.Node).ListAgents, &store.Page{}, "AGENT\tPERSON\tCONSENT\tSTATE", "No agents. `edocs agent add NAME` enrols one.",
 			func(a person.Agent) []any {
 				return []any{a.ID, a.Person, a.Consent, either(a.Revoked, "revoked", "active")}

@@ -84,7 +84,7 @@ func checkConfigureUsage(cmd *cobra.Command, args []string) (err error) {
 	case len(args) < 2:
 		return bad("name a host and a binding")
 	case !slices.Contains(hosts.All(), hosts.Host(args[0])):
-		return bad("%q is not a host", args[0])
+		return bad("%q is not a host; the hosts are %s", args[0], strings.Trim(fmt.Sprint(hosts.All()), "[]"))
 	case bindingFlags[args[1]] == nil:
 		return bad("%q is not a binding", args[1])
 	case len(args) > 2 && args[1] != "analytics":
@@ -116,7 +116,7 @@ func (c *cli) binding(ctx context.Context, kind string, sources []string, f conf
 	case f.agent == "":
 		return nil, refusal.Invalid("the %s binding needs --agent NAME", kind).WithHint("Enrol one with `edocs agent add NAME`.")
 	}
-	dir, err := c.dir()
+	dir, err := c.nodeDir(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,7 @@ import (
 
 func (c *cli) docCommand() *cobra.Command {
 	return group("doc", "Manage documents; DOC is an id, an address or a unique title",
-		c.docAdd(),
+		c.firstStep(c.docAdd()),
 		listing(c, "List the documents that this node serves", (*node.Node).ListDocuments, &store.Page{},
 			"DOCUMENT\tTITLE\tSTATE\tCONTROLLERS\tSOURCE", "No documents. `edocs doc add FILE` adds one.",
 			func(d provider.Document) []any {

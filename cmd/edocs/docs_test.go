@@ -21,7 +21,9 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 	root := rootCommand()
 	var b strings.Builder
 	fmt.Fprintf(&b, "# Command reference\n\nResults go to standard output and logs to standard error. A failure prints `error:` and, where it helps, `hint:`, and\n"+
-		"exits non-zero. Commands that change a node take effect at once while it runs. Every command takes:\n\n```text\n%s```\n", root.PersistentFlags().FlagUsagesWrapped(120))
+		"exits non-zero. Commands that change a node take effect at once while it runs.\n\n"+
+		"A node's folder is made by `serve`, `restore`, `query`, `policy show`, `policy review`, `agent allow`, and each `add` but `rule add`.\n"+
+		"The other commands on a node refuse a folder that is not there. Every command takes:\n\n```text\n%s```\n", root.PersistentFlags().FlagUsagesWrapped(120))
 	var describe func(*cobra.Command, string)
 	describe = func(cmd *cobra.Command, heading string) {
 		fmt.Fprintf(&b, "\n%s `%s`\n\n%s.\n", heading, strings.TrimSuffix(cmd.UseLine(), " [flags]"), cmd.Short)
@@ -49,7 +51,9 @@ var (
 	// A mention is in backquotes, or starts a line of an example.
 	mention  = regexp.MustCompile("(?m)(?:`|^)edocs ((?:\\\\\n|[^`\n#|>&])+)")
 	longFlag = regexp.MustCompile(`(?:^|[ \[])--([a-z][a-z-]*)`)
-	link     = regexp.MustCompile(`\]\(([^):#]+)[^):]*\)`)
+	// A pointer names a function, and the file to read it in.
+	pointer = regexp.MustCompile("`(?:\\w+\\.)?(\\w+)` in `([\\w/]+\\.go)`")
+	link    = regexp.MustCompile(`\]\(([^):#]+)[^):]*\)`)
 )
 
 // The integration tests run the examples. This covers the commands in the prose too.
@@ -74,6 +78,11 @@ func TestTheManualNamesOnlyWhatExists(t *testing.T) {
 				if cmd.Flag(name[1]) == nil && name[1] != "help" {
 					t.Errorf("%s: %s has no flag --%s", page, cmd.CommandPath(), name[1])
 				}
+			}
+		}
+		for _, m := range pointer.FindAllStringSubmatch(string(text), -1) {
+			if source, _ := os.ReadFile("../../" + m[2]); !regexp.MustCompile(`(?m)^func (\(.*?\) )?` + m[1] + `\(`).Match(source) {
+				t.Errorf("%s: %s has no function %s", page, m[2], m[1])
 			}
 		}
 		for _, m := range link.FindAllStringSubmatch(string(text), -1) {

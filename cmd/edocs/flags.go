@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,14 +25,19 @@ func attributes(pairs []string) (map[string]string, error) {
 }
 
 func jsonFlag(cmd *cobra.Command, into json.Unmarshaler, name, usage string) {
-	cmd.Flags().Func(name, usage+", as `JSON`", func(text string) error { return into.UnmarshalJSON([]byte(text)) })
+	cmd.Flags().Func(name, usage+", as `JSON`", func(text string) error {
+		if strings.TrimSpace(text) == "" { // as a schema, it would let everything through
+			return errors.New("it is empty")
+		}
+		return into.UnmarshalJSON([]byte(text))
+	})
 }
 
 // argsBeforeDash accepts n arguments, and any more after "--".
 func argsBeforeDash(n int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if dash := cmd.ArgsLenAtDash(); dash != n && (dash >= 0 || len(args) != n) {
-			return refusal.Invalid("usage: %s", cmd.UseLine())
+			return refusal.Invalid("it takes %d arguments, and more only after --", n)
 		}
 		return nil
 	}
@@ -59,4 +65,10 @@ func serverID(url string) (aauth.ServerID, error) {
 		return "", err
 	}
 	return ids[0], nil
+}
+
+func require(cmd *cobra.Command, flags ...string) {
+	for _, name := range flags {
+		_ = cmd.MarkFlagRequired(name) // fails only for a flag that does not exist
+	}
 }

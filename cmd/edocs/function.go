@@ -18,7 +18,7 @@ func (c *cli) functionCommand() *cobra.Command {
 		say(w, "%s is registered, with the digest %s. It runs on no document until a rule allows it.", f.ID, f.Digest)
 	}
 	cmd := group("function", "Manage the function registry",
-		c.functionAdd(&registry, sayFunction),
+		c.firstStep(c.functionAdd(&registry, sayFunction)),
 		listing(c, "List the functions", (*node.Node).ListFunctions, &registry, "FUNCTION\tSTATE\tDESCRIPTION\tSQL", "No functions.",
 			func(f protocol.Function) []any {
 				return []any{f.ID, either(f.Accepted, "accepted", "proposed by "+f.Author), f.Description, f.SQL}

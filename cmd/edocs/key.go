@@ -11,7 +11,7 @@ import (
 )
 
 func (c *cli) keyCommand() *cobra.Command {
-	return group("key", "Manage the API keys of the analytics tools", c.keyAddCommand(), &cobra.Command{
+	return group("key", "Manage the API keys of the analytics tools", c.firstStep(c.keyAddCommand()), &cobra.Command{
 		Use:   "list",
 		Short: "List the keys, without their secrets",
 		Args:  cobra.NoArgs,
@@ -79,7 +79,7 @@ func (c *cli) keyAddCommand() *cobra.Command {
 	cmd.Flags().StringVar(&role, "role", "", "the `role` that its holder queries under")
 	cmd.Flags().StringArrayVar(&attrs, "attr", nil, "an attribute for row policies, as `NAME=VALUE`")
 	cmd.Flags().StringVar(&name, "name", "", "what it is for")
-	_ = cmd.MarkFlagRequired("role") // the flag exists
+	require(cmd, "role")
 	return cmd
 }
 

@@ -26,15 +26,12 @@ type local struct {
 
 // withLocal calls fn with the node's folder open, serving the given sources.
 func (c *cli) withLocal(ctx context.Context, sources []string, fn func(*local) error) (err error) {
-	dir, err := c.dir()
+	dir, err := c.nodeDir(ctx)
 	if err != nil {
 		return err
 	}
 	cfg, err := config.Load(dir)
 	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
 	l := &local{}

@@ -5,23 +5,23 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
-
-	"github.com/spf13/cobra"
 
 	"github.com/edocs-dev/edocs/internal/refusal"
 )
 
 func main() {
 	if err := run(); err != nil {
-		fmt.Fprintln(os.Stderr, "error:", err)
+		for line := range strings.Lines("error: " + strings.TrimSpace(err.Error())) { // it may quote a peer
+			say(os.Stderr, "%s", strings.TrimSuffix(line, "\n"))
+		}
 		if r, ok := errors.AsType[*refusal.Error](err); ok && r.Hint != "" {
-			fmt.Fprintln(os.Stderr, "hint:", r.Hint)
+			say(os.Stderr, "hint: %s", r.Hint)
 		}
 		os.Exit(1)
 	}
@@ -43,7 +43,7 @@ func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	return rootCommand().ExecuteContext(ctx)
+	return execute(ctx)
 }
 
 // setUpLog sends the log to standard error, from level up unless the environment names another.
@@ -60,23 +60,4 @@ func setUpLog(level slog.Level) error {
 		return refusal.Invalid("EDOCS_LOG_FORMAT is text or json, not %q", format)
 	}
 	return nil
-}
-
-func rootCommand() *cobra.Command {
-	c := &cli{}
-	root := &cobra.Command{
-		Use:           "edocs",
-		Short:         "Let AI agents work with data that they must not simply be handed",
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	root.PersistentFlags().StringVar(&c.dirFlag, "dir", "", "the node's `folder` (default $EDOCS_DIR, else edocs in your configuration folder)")
-	root.PersistentFlags().BoolVar(&c.json, "json", false, "print results as JSON")
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return refusal.Invalid("%v", err).WithHint("See `%s --help`.", cmd.CommandPath())
-	})
-	for _, command := range commands {
-		root.AddCommand(command(c))
-	}
-	return root
 }

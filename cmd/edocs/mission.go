@@ -43,7 +43,7 @@ func (c *cli) proposeMissionCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			dir, err := c.dir()
+			dir, err := c.nodeDir(cmd.Context())
 			if err != nil {
 				return err
 			}

@@ -16,7 +16,7 @@ type operation[In, Out any] = func(*node.Node, context.Context, In) (Out, error)
 
 // call runs an operation on the node, which may be running or not.
 func call[In, Out any](ctx context.Context, c *cli, op operation[In, Out], in In) (out Out, err error) {
-	dir, err := c.dir()
+	dir, err := c.nodeDir(ctx)
 	if err != nil {
 		return out, err
 	}

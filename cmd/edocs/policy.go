@@ -12,7 +12,7 @@ import (
 )
 
 func (c *cli) policyCommand() *cobra.Command {
-	return group("policy", "See and change what each role may read", c.policyShowCommand(), c.policyReviewCommand(),
+	return group("policy", "See and change what each role may read", c.firstStep(c.policyShowCommand()), c.firstStep(c.policyReviewCommand()),
 		c.policySetCommand(config.Allow, "Let a role read columns"),
 		c.policySetCommand(config.Mask, "Show a role only the first two characters of columns"),
 		c.policySetCommand(config.Hash, "Show a role stable pseudonyms in place of columns' values"),

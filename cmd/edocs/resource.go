@@ -31,7 +31,7 @@ func (c *cli) resourceCommand() *cobra.Command {
 	}
 	add.Flags().StringVar(&accessServer, "access-server", "", "the `URL` of the access server that decides for it, if it has one")
 	add.Flags().BoolVar(&r.Chains, "chaining", false, "let it ask to call other resources on behalf of the people who call it")
-	return group("resource", "Manage the AAuth resources, other than nodes, that agents may use", add,
+	return group("resource", "Manage the AAuth resources, other than nodes, that agents may use", c.firstStep(add),
 		listing(c, "List the resources", (*node.Node).ListResources, &node.None{}, "URL\tNAME\tACCESS MODE\tACCESS SERVER\tCHAINING", "No resources. `edocs resource add URL` adds one.",
 			func(r person.Resource) []any { return []any{r.ID, r.Name, r.AccessMode, r.AccessServer, r.Chains} }),
 		named(c, "remove URL", "Stop agents from using a resource, and revoke their tokens for it", (*node.Node).RemoveResource,

@@ -69,6 +69,9 @@ func confirmDraft[In any](ctx context.Context, c *cli, op operation[In, node.Dra
 
 func sayDraft(w io.Writer, prefix string, d node.Draft) {
 	say(w, "%s%s", prefix, d.Words)
+	if d.Doubt != "" {
+		say(w, "  Note: %s", d.Doubt)
+	}
 	if d.Columns == nil {
 		return
 	}
@@ -124,8 +127,7 @@ func (c *cli) ruleTest() *cobra.Command {
 	cmd.Flags().StringVar(&trial.Function, "function", "", "the function's `id`")
 	cmd.Flags().StringVar((*string)(&trial.To), "to", "", "the `agent` that would get the result")
 	jsonFlag(cmd, &trial.Arguments, "args", "the arguments")
-	cmd.MarkFlagsRequiredTogether("doc", "function", "to")
-	cmd.MarkFlagsOneRequired("doc")
+	require(cmd, "doc", "function", "to")
 	return cmd
 }
 

@@ -13,6 +13,9 @@ import (
 // serveStdio is `edocs serve --stdio`. The caller is EDOCS_API_KEY or, without
 // that, whoever the flags describe.
 func (c *cli) serveStdio(ctx context.Context, sources []string, role string, attrs []string) error {
+	if err := c.makeDir(); err != nil {
+		return err
+	}
 	return c.withLocal(ctx, sources, func(l *local) error {
 		secret := os.Getenv("EDOCS_API_KEY")
 		if secret == "" {

@@ -3,8 +3,11 @@ package node
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/edocs-dev/edocs/aauth"
 	"github.com/edocs-dev/edocs/internal/catalog"
 	"github.com/edocs-dev/edocs/internal/config"
 	"github.com/edocs-dev/edocs/internal/dataflow"
@@ -21,10 +24,11 @@ type drafter struct {
 	functions map[[2]string]protocol.Function
 	columns   map[[2]string][]catalog.Column
 	drafted   map[string]dataflow.Rule
+	nodes     []aauth.ServerID // this one, and its peers
 }
 
 func (n *Node) newDrafter() *drafter {
-	return &drafter{n, map[string]protocol.Record{}, map[[2]string]protocol.Function{}, map[[2]string][]catalog.Column{}, map[string]dataflow.Rule{}}
+	return &drafter{n, map[string]protocol.Record{}, map[[2]string]protocol.Function{}, map[[2]string][]catalog.Column{}, map[string]dataflow.Rule{}, nil}
 }
 
 func remember[K comparable, V any](cache map[K]V, key K, find func() (V, error)) (v V, err error) {
@@ -75,7 +79,21 @@ func (dr *drafter) draft(ctx context.Context, spec RuleSpec) (d Draft, err error
 	}
 	dr.drafted[d.ID] = d.Rule.Rule
 	d.Words = d.String()
-	return d, nil
+	d.Doubt, err = dr.doubt(ctx, d.To)
+	return d, err
+}
+
+// doubt catches a mistyped host, with which a deny rule would block nobody. It is
+// no error, since a rule may come before its peer.
+func (dr *drafter) doubt(ctx context.Context, to dataflow.Audience) (_ string, err error) {
+	_, host, named := strings.Cut(string(to), "@")
+	if dr.nodes == nil {
+		dr.nodes, err = dr.Sentinels(ctx)
+	}
+	if !named || slices.ContainsFunc(dr.nodes, func(id aauth.ServerID) bool { return id.Host() == host }) {
+		return "", err
+	}
+	return host + " is not a peer of this node. Check its spelling.", err
 }
 
 // resolveTarget fills in the rule's documents and their Sentinel. It returns the

@@ -57,6 +57,16 @@ func (n *Node) ListPeople(ctx context.Context, page store.Page) ([]person.Person
 	return n.People.People(ctx, page)
 }
 
+// EditPerson changes a person's role, attributes or ownership.
+func (n *Node) EditPerson(ctx context.Context, edit person.Edit) (person.Person, error) {
+	if edit.Role != "" {
+		if err := n.Catalog.CheckRole(edit.Role); err != nil {
+			return person.Person{}, err
+		}
+	}
+	return n.People.EditPerson(ctx, actor(ctx), edit)
+}
+
 // RemovePerson removes a person, revokes their agents, and tells the peers.
 func (n *Node) RemovePerson(ctx context.Context, name string) (person.Person, error) {
 	p, err := n.People.RemovePerson(ctx, actor(ctx), name)

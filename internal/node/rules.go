@@ -61,6 +61,8 @@ type Draft struct {
 	Words string `json:"sentence"`
 	// Columns are those that its role sees, for a rule on one of this node's origin documents.
 	Columns []catalog.Column `json:"columns,omitzero"`
+	// Doubt says why the rule may not be what was meant.
+	Doubt string `json:"doubt,omitempty"`
 
 	function protocol.Function
 }

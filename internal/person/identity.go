@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 	"time"
 
@@ -68,16 +67,6 @@ func freeName(ctx context.Context, tx *store.Tx, wanted string) (string, error) 
 			return name, err
 		}
 	}
-}
-
-func (s *Server) recast(tx *store.Tx, actor string, p *Person, as config.GroupRole) error {
-	if p.Role == as.Role && p.Owner == as.Owner && maps.Equal(p.Attributes, as.Attributes) {
-		return nil
-	}
-	p.Role, p.Attributes, p.Owner = as.Role, as.Attributes, as.Owner
-	return errors.Join(
-		tx.Exec("UPDATE person_people SET role = $2, attributes = $3, owner = $4 WHERE id = $1", p.ID, p.Role, store.JSON(&p.Attributes), p.Owner),
-		s.log.Append(tx, audit.Event{Action: "person.edit", Actor: actor, Subject: p.Name, Detail: p}))
 }
 
 // turnAway refuses someone who is in none of the groups. If they once were, they

@@ -1,13 +1,16 @@
 package person
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
+	"maps"
 	"strings"
 	"time"
 
 	"github.com/edocs-dev/edocs/internal/audit"
+	"github.com/edocs-dev/edocs/internal/config"
 	"github.com/edocs-dev/edocs/internal/random"
 	"github.com/edocs-dev/edocs/internal/refusal"
 	"github.com/edocs-dev/edocs/internal/store"
@@ -46,13 +49,36 @@ func (s *Server) Person(ctx context.Context, name string) (Person, error) {
 
 func findPerson(ctx context.Context, r store.Reader, name string) (p Person, err error) {
 	if name == "" {
-		return store.One(ctx, r, (*Person).fields, selectPeople+" AND owner ORDER BY created, id LIMIT 1")
+		return firstOwner(ctx, r)
 	}
 	p, err = store.One(ctx, r, (*Person).fields, selectPeople+" AND id = $1 UNION ALL "+selectPeople+" AND folded = $2", name, strings.ToLower(name))
 	if errors.Is(err, store.ErrNotFound) {
 		err = refusal.New(refusal.UnknownRef, "there is no person %q", name).WithHint("`edocs person add` adds one.")
 	}
 	return p, err
+}
+
+// errNoOwner can be met only where the organisation's provider has demoted the last one.
+var errNoOwner = refusal.New(refusal.UnknownRef, "the node has no owner").WithHint("Add one with `edocs person add NAME --owner`.")
+
+func firstOwner(ctx context.Context, r store.Reader) (Person, error) {
+	p, err := store.One(ctx, r, (*Person).fields, selectPeople+" AND owner ORDER BY created, id LIMIT 1")
+	if errors.Is(err, store.ErrNotFound) {
+		err = errNoOwner
+	}
+	return p, err
+}
+
+// keepAnOwner refuses a change to someone, who was as given, if it has left the node without an owner.
+func keepAnOwner(ctx context.Context, tx *store.Tx, was Person) error {
+	if !was.Owner {
+		return nil
+	}
+	_, err := firstOwner(ctx, tx)
+	if errors.Is(err, errNoOwner) {
+		return refusal.Invalid("%s is the node's only owner", was.Name).WithHint("Add another first, with `edocs person add --owner`.")
+	}
+	return err
 }
 
 // AddPeople adds people with the names, roles and attributes given: all of them, or none.
@@ -101,6 +127,46 @@ func (s *Server) addFirstOwner(ctx context.Context) error {
 	})
 }
 
+// An Edit changes a person. A field that is zero or empty changes nothing.
+type Edit struct {
+	Person     string            `json:"person"` // an id or name
+	Role       string            `json:"role,omitempty"`
+	Attributes map[string]string `json:"attributes,omitempty"` // in place of all that they have
+	Owner      *bool             `json:"owner,omitempty"`
+}
+
+// EditPerson changes what a person may see and do. They keep their agents.
+func (s *Server) EditPerson(ctx context.Context, actor string, e Edit) (p Person, err error) {
+	err = s.db.Write(ctx, func(tx *store.Tx) error {
+		if p, err = findPerson(ctx, tx, e.Person); err != nil {
+			return err
+		}
+		if p.Federated {
+			return refusal.Invalid("%s signs in through the organisation's provider, and gets what their groups there give", p.Name).
+				WithHint("Change their groups, or oidc.roles in %s.", config.FileName)
+		}
+		was, as := p, config.GroupRole{Role: cmp.Or(e.Role, p.Role), Attributes: p.Attributes, Owner: *cmp.Or(e.Owner, &p.Owner)}
+		if len(e.Attributes) > 0 {
+			as.Attributes = e.Attributes
+		}
+		if err := s.recast(tx, actor, &p, as); err != nil {
+			return err
+		}
+		return keepAnOwner(ctx, tx, was)
+	})
+	return p, err
+}
+
+func (s *Server) recast(tx *store.Tx, actor string, p *Person, as config.GroupRole) error {
+	if p.Role == as.Role && p.Owner == as.Owner && maps.Equal(p.Attributes, as.Attributes) {
+		return nil
+	}
+	p.Role, p.Attributes, p.Owner = as.Role, as.Attributes, as.Owner
+	return errors.Join(
+		tx.Exec("UPDATE person_people SET role = $2, attributes = $3, owner = $4 WHERE id = $1", p.ID, p.Role, store.JSON(&p.Attributes), p.Owner),
+		s.log.Append(tx, audit.Event{Action: "person.edit", Actor: actor, Subject: p.Name, Detail: p}))
+}
+
 // RemovePerson signs a person out for good, and revokes their agents.
 func (s *Server) RemovePerson(ctx context.Context, actor, name string) (p Person, err error) {
 	err = s.db.Write(ctx, func(tx *store.Tx) error {
@@ -110,8 +176,8 @@ func (s *Server) RemovePerson(ctx context.Context, actor, name string) (p Person
 		if err := tx.Exec("UPDATE person_people SET removed = TRUE WHERE id = $1", p.ID); err != nil {
 			return err
 		}
-		if _, err := findPerson(ctx, tx, ""); errors.Is(err, store.ErrNotFound) {
-			return refusal.Invalid("%s is the node's only owner", p.Name).WithHint("Add another first, with `edocs person add --owner`.")
+		if err := keepAnOwner(ctx, tx, p); err != nil {
+			return err
 		}
 		agents, err := store.All(ctx, tx, (*Agent).fields, selectAgents+" WHERE a.person = $1 AND NOT a.revoked", p.ID)
 		if err != nil {
