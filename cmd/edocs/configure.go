@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/edocs-dev/edocs/hosts"
+	"github.com/edocs-dev/edocs/internal/catalog"
 	"github.com/edocs-dev/edocs/internal/refusal"
 	"github.com/edocs-dev/edocs/project"
 )
@@ -107,7 +108,7 @@ func (c *cli) binding(ctx context.Context, kind string, sources []string, f conf
 	case f.url != "":
 		return hosts.Remote{URL: f.url}, nil
 	case kind == "analytics":
-		attrs, err := attributes(f.attrs)
+		attrs, err := catalog.ParseAttributes(f.attrs)
 		if err != nil {
 			return nil, err
 		}

@@ -6,23 +6,11 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/edocs-dev/edocs/aauth"
 	"github.com/edocs-dev/edocs/internal/refusal"
 )
-
-// attributes reads the values of a repeated --attr NAME=VALUE flag.
-func attributes(pairs []string) (map[string]string, error) {
-	attrs := make(map[string]string, len(pairs))
-	for _, pair := range pairs {
-		name, value, ok := strings.Cut(pair, "=")
-		if !ok || name == "" {
-			return nil, refusal.Invalid("--attr %q is not NAME=VALUE", pair)
-		}
-		attrs[name] = value
-	}
-	return attrs, nil
-}
 
 func jsonFlag(cmd *cobra.Command, into json.Unmarshaler, name, usage string) {
 	cmd.Flags().Func(name, usage+", as `JSON`", func(text string) error {
@@ -71,4 +59,25 @@ func require(cmd *cobra.Command, flags ...string) {
 	for _, name := range flags {
 		_ = cmd.MarkFlagRequired(name) // fails only for a flag that does not exist
 	}
+}
+
+// refuseRepeats makes it an error to give twice a flag that takes one value.
+func refuseRepeats(flags *pflag.FlagSet) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if _, many := flag.Value.(pflag.SliceValue); !many {
+			flag.Value = single{flag.Value, flag}
+		}
+	})
+}
+
+type single struct {
+	pflag.Value
+	flag *pflag.Flag
+}
+
+func (s single) Set(text string) error {
+	if s.flag.Changed {
+		return errors.New("it can be given only once")
+	}
+	return s.Value.Set(text)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/edocs-dev/edocs/internal/apikey"
+	"github.com/edocs-dev/edocs/internal/catalog"
 )
 
 func (c *cli) keyCommand() *cobra.Command {
@@ -90,6 +91,6 @@ func printKeys(w io.Writer, keys []apikey.Key) {
 	}
 	row(w, "ID", "NAME", "ROLE", "ATTRIBUTES", "CREATED", "STATE")
 	for _, key := range keys {
-		row(w, key.ID, key.Name, key.Role, attributeText(key.Attributes), when(key.Created), either(key.Revoked.IsZero(), "active", "revoked"))
+		row(w, key.ID, key.Name, key.Role, catalog.FormatAttributes(key.Attributes, " "), when(key.Created), either(key.Revoked.IsZero(), "active", "revoked"))
 	}
 }

@@ -54,7 +54,7 @@ func (l *local) keys(ctx context.Context) (*apikey.Keys, error) { return apikey.
 
 // caller returns the caller that the flags --role and --attr describe.
 func (l *local) caller(name, role string, pairs []string) (catalog.Caller, error) {
-	attrs, err := attributes(pairs)
+	attrs, err := catalog.ParseAttributes(pairs)
 	caller := catalog.Caller{Name: name, Role: role, Attributes: attrs}
 	if err != nil {
 		return caller, err

@@ -4,9 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -86,13 +84,4 @@ func either(condition bool, yes, no string) string {
 		return yes
 	}
 	return no
-}
-
-// attributeText writes attributes as --attr takes them.
-func attributeText(attrs map[string]string) string {
-	var pairs []string
-	for _, name := range slices.Sorted(maps.Keys(attrs)) {
-		pairs = append(pairs, name+"="+attrs[name])
-	}
-	return strings.Join(pairs, " ")
 }

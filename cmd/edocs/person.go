@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/edocs-dev/edocs/internal/catalog"
 	"github.com/edocs-dev/edocs/internal/config"
 	"github.com/edocs-dev/edocs/internal/node"
 	"github.com/edocs-dev/edocs/internal/person"
@@ -19,7 +20,7 @@ func (c *cli) personCommand() *cobra.Command {
 		Use: "add NAME...", Short: "Add people, and print a one-time sign-in link for each", Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, names []string) (err error) {
 			req.Names = names
-			if req.Attributes, err = attributes(attrs); err != nil {
+			if req.Attributes, err = catalog.ParseAttributes(attrs); err != nil {
 				return err
 			}
 			return perform(cmd, c, (*node.Node).AddPeople, req, func(w io.Writer, links []node.SignIn) {
@@ -34,7 +35,9 @@ func (c *cli) personCommand() *cobra.Command {
 	add.Flags().BoolVar(&req.Owner, "owner", false, "let them administer the node")
 	return group("person", "Manage the people who can sign in", c.firstStep(add), c.personEdit(),
 		listing(c, "List the people", (*node.Node).ListPeople, &store.Page{}, "NAME\tROLE\tOWNER\tID\tATTRIBUTES", "Nobody.",
-			func(p person.Person) []any { return []any{p.Name, p.Role, p.Owner, p.ID, attributeText(p.Attributes)} }),
+			func(p person.Person) []any {
+				return []any{p.Name, p.Role, p.Owner, p.ID, catalog.FormatAttributes(p.Attributes, " ")}
+			}),
 		named(c, "readmit NAME", "Let someone who was removed sign in through the organisation's provider again", (*node.Node).ReadmitPerson,
 			func(w io.Writer, _ node.None) { say(w, "They can sign in again, as a new person.") }),
 		named(c, "remove PERSON", "Remove a person, and revoke their agents", (*node.Node).RemovePerson,
@@ -52,11 +55,11 @@ func (c *cli) personEdit() *cobra.Command {
 		if edit.Person = args[0]; cmd.Flags().Changed("owner") {
 			edit.Owner = owner
 		}
-		if edit.Attributes, err = attributes(*attrs); err != nil {
+		if edit.Attributes, err = catalog.ParseAttributes(*attrs); err != nil {
 			return err
 		}
 		return perform(cmd, c, (*node.Node).EditPerson, edit, func(w io.Writer, p person.Person) {
-			say(w, "%s queries as %s, and is %s.", p.Name, strings.TrimSpace(p.Role+" "+attributeText(p.Attributes)), either(p.Owner, "an owner", "no owner"))
+			say(w, "%s queries as %s, and is %s.", p.Name, strings.TrimSpace(p.Role+" "+catalog.FormatAttributes(p.Attributes, " ")), either(p.Owner, "an owner", "no owner"))
 		})
 	}
 	return cmd

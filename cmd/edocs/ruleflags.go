@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/edocs-dev/edocs/internal/catalog"
 	"github.com/edocs-dev/edocs/internal/dataflow"
 	"github.com/edocs-dev/edocs/internal/node"
 	"github.com/edocs-dev/edocs/internal/refusal"
@@ -17,7 +18,7 @@ func roleFlags(cmd *cobra.Command) func() (dataflow.Role, error) {
 	attrs := cmd.Flags().StringArray("attr", nil, "an attribute for the role's row policy, as `name=value`")
 	return func() (role dataflow.Role, err error) {
 		role.Name = *name
-		role.Attributes, err = attributes(*attrs)
+		role.Attributes, err = catalog.ParseAttributes(*attrs)
 		return role, err
 	}
 }
@@ -45,6 +46,7 @@ func ruleFlags(cmd *cobra.Command) func(*node.RuleSpec) error {
 		return err
 	})
 	flags.Int64Var(&in.MaxUses, "max-uses", 0, "how many calls it allows (default any number)")
+	refuseRepeats(flags) // "--deny --to A --to B" would block B alone
 	cmd.MarkFlagsMutuallyExclusive("doc", "output-of", "descendants-of")
 	cmd.MarkFlagsMutuallyExclusive("args", "args-schema", "any-args")
 	cmd.MarkFlagsMutuallyExclusive("deny", "ask")

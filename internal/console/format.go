@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"html/template"
-	"maps"
 	"reflect"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -16,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/edocs-dev/edocs/aauth"
+	"github.com/edocs-dev/edocs/internal/catalog"
 	"github.com/edocs-dev/edocs/internal/dataflow"
 	"github.com/edocs-dev/edocs/internal/protocol"
 	"github.com/edocs-dev/edocs/internal/random"
@@ -87,14 +86,6 @@ func hostNames(servers []aauth.ServerID) string {
 	return strings.Join(names, ", ")
 }
 
-func attributeLines(attributes map[string]string) string {
-	var lines []string
-	for _, name := range slices.Sorted(maps.Keys(attributes)) {
-		lines = append(lines, name+"="+attributes[name])
-	}
-	return strings.Join(lines, "\n")
-}
-
 func documentPath(d dataflow.Document) string { return "/documents/" + d.Provider + "/" + d.ID }
 
 func graphPath(sentinel aauth.ServerID, d dataflow.Document) string {
@@ -137,4 +128,8 @@ type confirmation struct {
 
 func newConfirmation(label, action string, subject any, question, consequence string) confirmation {
 	return confirmation{random.ID("ask"), label, action, fmt.Sprint(subject), question, consequence}
+}
+
+func attributeLines(attributes map[string]string) string {
+	return catalog.FormatAttributes(attributes, "\n")
 }

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/edocs-dev/edocs/aauth"
+	"github.com/edocs-dev/edocs/internal/catalog"
 	"github.com/edocs-dev/edocs/internal/node"
 	"github.com/edocs-dev/edocs/internal/person"
 	"github.com/edocs-dev/edocs/internal/refusal"
@@ -175,14 +176,5 @@ func perform[In, Out any](v *visit, op func(context.Context, In) (Out, error), i
 
 // attributes reads the field of that name, which has NAME=VALUE on each line.
 func (v *visit) attributes() (map[string]string, error) {
-	all := map[string]string{}
-	for line := range strings.Lines(v.Value("attributes")) {
-		name, value, ok := strings.Cut(line, "=")
-		if name = strings.TrimSpace(name); ok && name != "" {
-			all[name] = strings.TrimSpace(value)
-		} else if line = strings.TrimSpace(line); line != "" {
-			return nil, refusal.Invalid("the attribute %q is not NAME=VALUE", line).WithHint("Write one on each line, such as `region=emea`.")
-		}
-	}
-	return all, nil
+	return catalog.ParseAttributes(slices.DeleteFunc(strings.Split(v.Value("attributes"), "\n"), func(line string) bool { return strings.TrimSpace(line) == "" }))
 }

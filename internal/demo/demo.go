@@ -36,14 +36,14 @@ const (
 	Warehouse = "warehouse"
 )
 
-// Owners lists the nodes that each own a document with the id [DocumentID].
-var Owners = []string{"alice", "bob", "carol"}
+// owners lists the nodes that each own a document with the id [DocumentID].
+var owners = []string{"alice", "bob", "carol"}
 
 // Parties lists the nodes that are each other's peers.
-var Parties = append([]string{Shared, Newcomers}, Owners...)
+var Parties = append([]string{Shared, Newcomers}, owners...)
 
-// HomeOf returns the node of the agent with this name.
-func HomeOf(agent string) string {
+// homeOf returns the node of the agent with this name.
+func homeOf(agent string) string {
 	if agent == "producer" || agent == "carol" || agent == "bob" {
 		return Shared
 	}
@@ -70,7 +70,7 @@ func (stage Stage) Prepare() error {
 			return err
 		}
 	}
-	for _, owner := range Owners {
+	for _, owner := range owners {
 		employees, err := cast.ReadFile("cast/" + owner + ".csv")
 		if err != nil {
 			return err

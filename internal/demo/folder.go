@@ -85,6 +85,6 @@ func Find(ctx context.Context, agent string) (dir string, ok bool) {
 		return "", false
 	}
 	note, err := os.ReadFile(path)
-	dir = filepath.Join(string(note), HomeOf(agent))
+	dir = filepath.Join(string(note), homeOf(agent))
 	return dir, err == nil && node.Running(ctx, dir)
 }

@@ -30,7 +30,7 @@ const gatewayFolder = "gateway"
 // localhost, since a browser resolves the names under that but an assistant may not.
 func (d *Demo) startGateway(ctx context.Context, port int) error {
 	settings := fmt.Appendf(nil, "url: http://localhost:%d\nkeys: [%q]\ntenants:\n", port, gateway.NewKey())
-	for _, name := range append([]string{Warehouse}, Owners...) {
+	for _, name := range append([]string{Warehouse}, owners...) {
 		settings = fmt.Appendf(settings, "  - {id: %s, url: %q}\n", name, d.IDs[name])
 	}
 	file := filepath.Join(d.Folder(gatewayFolder), "gateway.yaml")

@@ -32,7 +32,7 @@ var agents = []node.NewAgent{
 }
 
 func (stage Stage) agentID(name string) aauth.AgentID {
-	return aauth.NewAgentID(name, stage.IDs[HomeOf(name)])
+	return aauth.NewAgentID(name, stage.IDs[homeOf(name)])
 }
 
 // A script runs steps until one fails.
@@ -60,7 +60,7 @@ func (stage Stage) Seed(ctx context.Context) error {
 			}
 		}
 	}
-	for _, owner := range Owners {
+	for _, owner := range owners {
 		on(s, owner, (*node.Node).AddDocument, node.NewDocument{
 			Source: filepath.Join(s.Folder(owner), "employees.csv"), ID: DocumentID,
 			Description: provider.Description{Title: "Employees", Description: new("Who works here, in which department, and for what salary.")},
@@ -74,7 +74,7 @@ func (stage Stage) Seed(ctx context.Context) error {
 	}
 	for _, a := range agents {
 		a.Consent = person.Terminal
-		on(s, HomeOf(a.Name), (*node.Node).AddAgent, a)
+		on(s, homeOf(a.Name), (*node.Node).AddAgent, a)
 	}
 
 	allowQ := func(id, agent string) node.RuleSpec {
@@ -83,7 +83,7 @@ func (stage Stage) Seed(ctx context.Context) error {
 			To: dataflow.Audience(s.agentID(agent)), Role: dataflow.Role{Name: "directory"},
 		}
 	}
-	for _, owner := range Owners {
+	for _, owner := range owners {
 		on(s, owner, (*node.Node).SaveRule, allowQ("rule_1", "producer"))
 	}
 	on(s, "alice", (*node.Node).SaveRule, node.RuleSpec{

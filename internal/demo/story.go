@@ -58,8 +58,8 @@ const (
 func (s *story) askAcrossOwners() {
 	s.act = "An agent asks three owners who their engineers are"
 	for i, want := range []string{engineers, `[["Emery","engineering"]]`, `[["Harper","engineering"],["Indigo","engineering"],["Jules","engineering"]]`} {
-		owner := strings.ToUpper(Owners[i][:1]) + Owners[i][1:]
-		s.gets("Producer asks "+owner+". Its person agrees, and so does "+owner+"'s rule", "producer", s.find("producer", Owners[i], DocumentID), queryTable, Q, want)
+		owner := strings.ToUpper(owners[i][:1]) + owners[i][1:]
+		s.gets("Producer asks "+owner+". Its person agrees, and so does "+owner+"'s rule", "producer", s.find("producer", owners[i], DocumentID), queryTable, Q, want)
 	}
 	alice := s.find("producer", "alice", DocumentID)
 	s.isDenied("Producer asks Alice for salaries", "producer", alice, queryTable, `{"statement":"SELECT name, salary FROM document"}`)
@@ -93,7 +93,7 @@ func (s *story) transformAndRevoke(revoke bool) {
 // bridge returns an agent's bridge, a process of its own. Its person approves every form.
 func (s *story) bridge(agent string) bridgehost.Host {
 	if _, started := s.bridges[agent]; !started {
-		enrolled := on(&s.script, HomeOf(agent), (*node.Node).GetAgent, agent)
+		enrolled := on(&s.script, homeOf(agent), (*node.Node).GetAgent, agent)
 		if s.err != nil {
 			return bridgehost.Host{}
 		}

@@ -127,6 +127,6 @@ func (n *Node) home(ctx context.Context, caller *aauth.Caller, _ None) (h protoc
 		return h, refusal.New(refusal.Denied, "%s is not an agent of %s", caller.Agent.Claims.Agent, n.ID)
 	}
 	h.Sentinel = n.SentinelID()
-	h.Providers, err = n.Providers(ctx)
+	h.Providers, err = n.providers(ctx)
 	return h, err
 }

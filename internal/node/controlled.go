@@ -69,7 +69,7 @@ func (n *Node) Browse(ctx context.Context, b Browsing) (found Browsed, err error
 
 // RevokeDocument stops a document that this node controls, and all its descendants, for good.
 func (n *Node) RevokeDocument(ctx context.Context, name string) (r protocol.Revocation, err error) {
-	record, err := n.FindControlled(ctx, name)
+	record, err := n.findControlled(ctx, name)
 	if err != nil {
 		return r, err
 	}
@@ -83,16 +83,16 @@ func (n *Node) RevokeDocument(ctx context.Context, name string) (r protocol.Revo
 
 // Lineage returns the ancestors, descendants and holders of a document that this node controls.
 func (n *Node) Lineage(ctx context.Context, name string) (protocol.Lineage, error) {
-	record, err := n.FindControlled(ctx, name)
+	record, err := n.findControlled(ctx, name)
 	if err != nil {
 		return protocol.Lineage{}, err
 	}
 	return protocol.Trace.Call(ctx, n.Controller.Party, record.Sentinel, record.Document)
 }
 
-// FindControlled returns the document that this node controls under an id,
+// findControlled returns the document that this node controls under an id,
 // address or title, wherever it is served. The node's own documents come first.
-func (n *Node) FindControlled(ctx context.Context, name string) (record protocol.Record, err error) {
+func (n *Node) findControlled(ctx context.Context, name string) (record protocol.Record, err error) {
 	sentinels := []aauth.ServerID{n.SentinelID()}
 	own, err := n.GetDocument(ctx, name)
 	if err == nil {

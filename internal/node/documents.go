@@ -49,9 +49,9 @@ func pickTable(tables []catalog.Table, name string) (catalog.Table, error) {
 	if len(names) > 30 {
 		names = append(names[:30], "…")
 	}
-	problem := refusal.Invalid("the source has %d tables, and a document is one", len(tables))
+	problem := refusal.Invalid("the source is served now, but it has %d tables, and a document is one", len(tables))
 	if name != "" {
-		problem = refusal.Invalid("the source has no table %q", name)
+		problem = refusal.Invalid("the source is served now, but it has no table %q", name)
 	}
 	return catalog.Table{}, problem.WithHint("Name one with --table: %s.", strings.Join(names, ", "))
 }

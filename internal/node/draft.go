@@ -100,7 +100,7 @@ func (dr *drafter) doubt(ctx context.Context, to dataflow.Audience) (_ string, e
 // document of a rule that is about one.
 func (dr *drafter) resolveTarget(ctx context.Context, spec RuleSpec, d *Draft) (doc protocol.Record, err error) {
 	find := func(name string, into *dataflow.Document) (protocol.Record, error) {
-		r, err := remember(dr.documents, name, func() (protocol.Record, error) { return dr.FindControlled(ctx, name) })
+		r, err := remember(dr.documents, name, func() (protocol.Record, error) { return dr.findControlled(ctx, name) })
 		if err == nil && r.Revoked && spec.ID == "" {
 			err = protocol.ErrRevoked(r.Document)
 		}

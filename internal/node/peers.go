@@ -72,8 +72,8 @@ func (n *Node) ownDirectory(ctx context.Context) (d protocol.Directory, err erro
 	return d, err
 }
 
-// Providers returns the providers that this node's agents can list: its own and its peers'.
-func (n *Node) Providers(ctx context.Context) ([]protocol.Provider, error) {
+// providers returns the providers that this node's agents can list: its own and its peers'.
+func (n *Node) providers(ctx context.Context) ([]protocol.Provider, error) {
 	publishers, err := n.Provider.Publishers(ctx)
 	if err != nil {
 		return nil, err
@@ -105,7 +105,7 @@ func (n *Node) providerFile() string { return filepath.Join(n.Dir, "agents", "pr
 func (n *Node) writeProviderFile(ctx context.Context) error {
 	n.directory.Lock()
 	defer n.directory.Unlock()
-	providers, err := n.Providers(ctx)
+	providers, err := n.providers(ctx)
 	if err != nil {
 		return err
 	}

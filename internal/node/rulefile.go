@@ -30,18 +30,47 @@ func (f RuleFile) Write(w io.Writer) error {
 	return enc.Encode(f)
 }
 
-// ReadRuleFile reads a file of rules. A misspelt member is an error, since
-// leaving it out would widen a rule.
+// ReadRuleFile reads a file of rules. A misspelt or repeated member is an error,
+// since leaving it out would change whom a rule lets through.
 func ReadRuleFile(r io.Reader) (f RuleFile, err error) {
-	dec := json.NewDecoder(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	var text bytes.Buffer
+	dec := json.NewDecoder(io.TeeReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), &text))
 	dec.DisallowUnknownFields()
 	if err = dec.Decode(&f); err == nil && (f.Rules == nil || dec.More()) {
 		err = errors.New(`it must be one object with the member "rules"`)
+	}
+	if err == nil {
+		err = checkNoRepeats(json.NewDecoder(&text))
 	}
 	if err != nil {
 		return f, refusal.Invalid("the file of rules cannot be read: %v", err).WithHint("`edocs rule export` shows the format.")
 	}
 	return f, nil
+}
+
+// checkNoRepeats reads one valid JSON value, and fails if an object in it has a
+// member twice. Decoding would keep the last.
+func checkNoRepeats(dec *json.Decoder) error {
+	dec.UseNumber()
+	opening, err := dec.Token()
+	if _, nested := opening.(json.Delim); !nested {
+		return err
+	}
+	seen := map[json.Token]bool{}
+	for dec.More() {
+		if opening == json.Delim('{') {
+			name, _ := dec.Token()
+			if seen[name] {
+				return fmt.Errorf("%q is given twice in one object", name)
+			}
+			seen[name] = true
+		}
+		if err := checkNoRepeats(dec); err != nil {
+			return err
+		}
+	}
+	_, err = dec.Token()
+	return err
 }
 
 // ExportRules returns all the rules.

@@ -145,7 +145,7 @@ func (n *Node) TestRule(ctx context.Context, t Trial) (e controller.Explanation,
 	if err := t.To.Validate(); err != nil {
 		return e, refusal.Invalid("%v", err).WithHint("--to names the one agent that would get the result.")
 	}
-	record, err := n.FindControlled(ctx, t.Document)
+	record, err := n.findControlled(ctx, t.Document)
 	if err != nil {
 		return e, err
 	}

@@ -58,7 +58,7 @@ type Options struct {
 // use, so that commands which show no page start no slower.
 func (o Options) NewPage(fsys fs.FS, names ...string) Page {
 	return Page{sync.OnceValue(func() *template.Template {
-		layout := template.Must(template.New("layout.html").Funcs(template.FuncMap{"prose": Prose}).Funcs(o.Funcs).ParseFS(files, "layout.html"))
+		layout := template.Must(template.New("layout.html").Funcs(template.FuncMap{"prose": prose}).Funcs(o.Funcs).ParseFS(files, "layout.html"))
 		return template.Must(layout.ParseFS(fsys, names...))
 	}), o.Scripted}
 }
@@ -134,8 +134,8 @@ func Explain(err error) (int, *refusal.Error) {
 
 var quoted = regexp.MustCompile("`([^`]+)`")
 
-// Prose escapes a hint, and sets what it has between backticks as code.
-func Prose(text string) template.HTML {
+// prose escapes a hint, and sets what it has between backticks as code.
+func prose(text string) template.HTML {
 	return template.HTML(quoted.ReplaceAllString(template.HTMLEscapeString(text), "<code>$1</code>"))
 }
 
