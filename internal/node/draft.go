@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -83,17 +84,28 @@ func (dr *drafter) draft(ctx context.Context, spec RuleSpec) (d Draft, err error
 	return d, err
 }
 
-// doubt catches a mistyped host, with which a deny rule would block nobody. It is
-// no error, since a rule may come before its peer.
+// doubt catches a mistyped destination, with which a deny rule would block nobody.
+// It is no error, since a rule may come before its peer.
 func (dr *drafter) doubt(ctx context.Context, to dataflow.Audience) (_ string, err error) {
-	_, host, named := strings.Cut(string(to), "@")
 	if dr.nodes == nil {
-		dr.nodes, err = dr.Sentinels(ctx)
+		if dr.nodes, err = dr.Sentinels(ctx); err != nil {
+			return "", err
+		}
 	}
-	if !named || slices.ContainsFunc(dr.nodes, func(id aauth.ServerID) bool { return id.Host() == host }) {
-		return "", err
+	members := dr.Catalog.Config().Groups[string(to)]
+	if to != "" && !to.IsGroup() {
+		members = []string{string(to)}
 	}
-	return host + " is not a peer of this node. Check its spelling.", err
+	for _, member := range members {
+		name, host, _ := strings.Cut(member, "@")
+		switch wellFormed := name == "*" || aauth.AgentID(member).Validate() == nil; {
+		case !wellFormed:
+			return fmt.Sprintf("%q in the group matches nobody. Write aauth:name@host or *@host.", member), nil
+		case !slices.ContainsFunc(dr.nodes, func(id aauth.ServerID) bool { return id.Host() == host }):
+			return host + " is not a peer of this node. Check its spelling.", nil
+		}
+	}
+	return "", nil
 }
 
 // resolveTarget fills in the rule's documents and their Sentinel. It returns the
