@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/cdproto/network"
@@ -93,6 +94,16 @@ oidc:
 	signIn("u1", casey.Name, `["analysts"]`, "/")
 	if again := people()[casey.Name]; again.ID == "" || again.ID == casey.ID {
 		t.Errorf("let back in, Casey is %+v", again)
+	}
+
+	if out, err := command(t, binary, "person", "edit", casey.Name, "--role", "admin", "--dir", n.dir).CombinedOutput(); err == nil || !strings.Contains(string(out), "their groups") {
+		t.Errorf("editing someone whom the provider vouches for: %s", out)
+	}
+	edocs(t, "person", "remove", casey.Name, "--dir", n.dir)
+	edocs(t, "person", "readmit", casey.Name, "--dir", n.dir)
+	signIn("u1", casey.Name, `["analysts"]`, "/")
+	if people()[casey.Name].ID == "" {
+		t.Error("readmitted by the command, Casey could not sign in")
 	}
 
 	b.open(n.url + "/signin/callback?code=x&state=y")

@@ -2,7 +2,6 @@ package main
 
 import (
 	"io"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -16,12 +15,9 @@ func (c *cli) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Check configuration, sources, peers, clock and file modes, and say what to do", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := c.dir()
+			dir, err := c.nodeDir(cmd.Context())
 			if err != nil {
 				return err
-			}
-			if _, err := os.Stat(dir); err != nil {
-				return refusal.Invalid("there is no node in %s", dir).WithHint("`edocs serve` makes one, and --dir names another folder.")
 			}
 			if enforce {
 				if _, err := node.Call(cmd.Context(), dir, (*node.Node).EnforcePolicy, node.None{}); err != nil {
