@@ -6,11 +6,10 @@ import (
 	"html"
 	"io"
 	"mime/multipart"
+	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
-
-	"github.com/edocs-dev/edocs/bench/internal/rig"
 )
 
 var pages = strings.Fields(`/documents /documents/derived /rules /rules/edit /rules/try /functions /functions/new
@@ -71,8 +70,8 @@ func (w *world) forms() {
 	w.visit(a, "Running a query as two roles", "/query", "do=run&role=analyst&role=admin&sql=FROM+readings")
 
 	columns := "/query/columns?table=readings"
-	text, err := rig.Page(a.browser.Get(a.url + columns))
-	field := settingField.FindStringSubmatch(text)
+	settings, err := a.browser.Open(a.url + columns)
+	field := settingField.FindStringSubmatch(settings.Text)
 	if field == nil {
 		err = errors.Join(err, errors.New("it has no setting"))
 	}
@@ -99,6 +98,6 @@ func (w *world) upload() error {
 	if err = errors.Join(err, form.Close()); err != nil {
 		return err
 	}
-	_, err = rig.Page(w.alice.browser.Post(w.alice.url+"/documents/upload", form.FormDataContentType(), &body))
+	_, err = w.alice.browser.Send(http.MethodPost, w.alice.url+"/documents/upload", form.FormDataContentType(), &body)
 	return err
 }

@@ -53,41 +53,53 @@ func (b Browser) SignIn(link string) error {
 	return err
 }
 
+// A Page is where a browser has come to.
+type Page struct {
+	URL, Text string
+	Location  string // of a redirect that was not followed
+}
+
+// Open gets a page.
+func (b Browser) Open(address string) (Page, error) { return b.Send(http.MethodGet, address, "", nil) }
+
+// Send makes a request, which must not fail.
+func (b Browser) Send(method, address, contentType string, body io.Reader) (Page, error) {
+	request, err := http.NewRequest(method, address, body)
+	if err != nil {
+		return Page{}, err
+	}
+	if body != nil {
+		request.Header.Set("Content-Type", contentType)
+	}
+	response, err := b.Do(request)
+	if err != nil {
+		return Page{}, err
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	page := Page{response.Request.URL.String(), string(text), response.Header.Get("Location")}
+	if err == nil && response.StatusCode >= http.StatusBadRequest {
+		_, main, _ := strings.Cut(page.Text, "<main")
+		err = fmt.Errorf("%s: %s: %.1500s", response.Request.URL.Path, response.Status, cmp.Or(main, page.Text))
+	}
+	return page, err
+}
+
 // Walk opens a page, and answers it and those that follow with a form each. A
 // hidden field that a form lacks gets its first value on the page. Walk returns
 // where the last one leads.
 func (b Browser) Walk(address string, forms ...url.Values) (location string, err error) {
-	response, err := b.Get(address)
-	for ; ; forms = forms[1:] {
-		page, readErr := Page(response, err)
-		if readErr != nil {
-			return "", readErr
-		}
-		if len(forms) == 0 {
-			return response.Header.Get("Location"), nil
-		}
+	page, err := b.Open(address)
+	for ; err == nil && len(forms) > 0; forms = forms[1:] {
 		form := maps.Clone(forms[0])
-		for _, input := range hiddenInput.FindAllStringSubmatch(page, -1) {
+		for _, input := range hiddenInput.FindAllStringSubmatch(page.Text, -1) {
 			if !form.Has(input[1]) {
 				form.Set(input[1], html.UnescapeString(input[2]))
 			}
 		}
-		response, err = b.PostForm(response.Request.URL.String(), form)
+		page, err = b.Send(http.MethodPost, page.URL, "application/x-www-form-urlencoded", strings.NewReader(form.Encode()))
 	}
-}
-
-// Page reads a response, which must not be a failure.
-func Page(response *http.Response, err error) (string, error) {
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	page, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode >= http.StatusBadRequest {
-		_, main, _ := strings.Cut(string(page), "<main")
-		err = fmt.Errorf("%s: %s: %.1500s", response.Request.URL.Path, response.Status, cmp.Or(main, string(page)))
-	}
-	return string(page), err
+	return page.Location, err
 }
 
 // AccessToken connects a new application to a server.
