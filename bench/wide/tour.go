@@ -136,9 +136,11 @@ func find(c *rig.Client, provider, title string) (providerRef, resourceRef strin
 
 type enrolled struct{ Env agentenv.Env }
 
-func count(ref string) arguments {
-	return arguments{"resource_ref": ref, "function_id": "query_table@1", "arguments": arguments{"statement": "SELECT count(*) FROM document"}}
+func asking(ref, statement string) arguments {
+	return arguments{"resource_ref": ref, "function_id": "query_table@1", "arguments": arguments{"statement": statement}}
 }
+
+func count(ref string) arguments { return asking(ref, "SELECT count(*) FROM document") }
 
 func (w *world) sharing() {
 	var agent enrolled
@@ -169,7 +171,7 @@ func (w *world) sharing() {
 	w.tool(c, nil, "read_derived_edoc", arguments{"derived_edoc_id": held.ID, "offset": 50})
 	w.tool(c, nil, "publish_derived_edoc", arguments{"derived_edoc_id": held.ID})
 	if _, ref, err := find(c, "assistant.bob", ""); w.check("the published result", err) {
-		w.tool(c, nil, "invoke_edocs_function on what was published", count(ref))
+		w.tool(c, nil, "invoke_edocs_function on what was published", asking(ref, "SELECT count(*), max(level_1) FROM document"))
 	}
 	w.check("a rule", w.operate(w.alice, nil, "rule", "add", "--descendants-of", "readings", "--function", "even@1", "--to", "*@bob.localhost"))
 	w.tool(c, nil, "publish_derived_edoc with a transform", arguments{"derived_edoc_id": held.ID, "function_id": "even@1"})

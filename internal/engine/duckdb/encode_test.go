@@ -40,7 +40,7 @@ func BenchmarkLargeResult(b *testing.B) {
 		})
 		b.Run(name+"/hold", func(b *testing.B) {
 			for b.SetBytes(int64(t.Size())); b.Loop(); {
-				if err := errors.Join(c.hold(b.Context(), t), c.exec(b.Context(), "DROP TABLE held")); err != nil {
+				if err := errors.Join(c.hold(b.Context(), t, `"column" "column_1" "column_2" "column_3" "column_4"`), c.exec(b.Context(), "DROP TABLE held")); err != nil {
 					b.Fatal(err)
 				}
 			}

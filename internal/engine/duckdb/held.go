@@ -71,19 +71,27 @@ func (h *holder) Query(ctx context.Context, q engine.Query) (*result.Table, erro
 
 var errCannotHold = &engine.Error{Class: engine.Unsupported, Message: "the document has a column whose type cannot be read back"}
 
-// hold makes the table that [DB.Holding] describes. Each row goes in as a JSON
-// object, which DuckDB can turn into typed values in one parse.
-func (c *conn) hold(ctx context.Context, t *result.Table) error {
-	items, keys, types := make([]string, len(t.Columns)), make([]string, len(t.Columns)), make([]string, len(t.Columns))
+// hold makes the table that [DB.Holding] describes, with the columns that sql may
+// read: the guard writes out each one, in quotes. A row goes in as a JSON object,
+// which DuckDB can turn into typed values in one parse.
+func (c *conn) hold(ctx context.Context, t *result.Table, sql string) error {
+	var items, types []string
+	keys := make([]string, len(t.Columns))
 	for i, name := range heldNames(t) {
+		if name = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`; !strings.Contains(sql, name) {
+			continue
+		}
 		value, readAs := decodeCell(heldType(t, i), fmt.Sprintf(`cells."%d"`, i))
 		if nestedOddity.MatchString(readAs) {
 			return errCannotHold
 		}
 		// A result may come from another node, so the name of a type is only ever given as a string.
 		quoted, _ := json.Marshal(readAs)
-		items[i], keys[i] = value+` AS "`+strings.ReplaceAll(name, `"`, `""`)+`"`, fmt.Sprintf(`"%d":`, i)
-		types[i] = keys[i] + string(quoted)
+		keys[i] = fmt.Sprintf(`"%d":`, i)
+		items, types = append(items, value+" AS "+name), append(types, keys[i]+string(quoted))
+	}
+	if items == nil {
+		return c.exec(ctx, fmt.Sprintf("CREATE TEMP TABLE held AS FROM range(%d)", t.Len()))
 	}
 	if err := c.exec(ctx, "CREATE TEMP TABLE encoded (cells VARCHAR)"); err != nil {
 		return err
@@ -97,7 +105,9 @@ func (c *conn) hold(ctx context.Context, t *result.Table) error {
 	for i := 0; i < t.Len() && err == nil; i++ {
 		cells, object = t.AppendCells(cells[:0], i), append(object[:0], '{')
 		for j, cell := range cells {
-			object = append(append(append(object, keys[j]...), cell...), ',')
+			if keys[j] != "" {
+				object = append(append(append(object, keys[j]...), cell...), ',')
+			}
 		}
 		object[len(object)-1] = '}'
 		err = appender.AppendRow(string(object))

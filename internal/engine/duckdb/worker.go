@@ -107,7 +107,7 @@ func (s *server) reply(answer reply, err error) {
 func (c *conn) answer(ctx context.Context, r request, answer *reply) (err error) {
 	if r.held != nil {
 		c.spoiled = true // closing the connection drops the table
-		if err := c.hold(ctx, r.held); err != nil {
+		if err := c.hold(ctx, r.held, r.Query.SQL); err != nil {
 			return err
 		}
 	}
