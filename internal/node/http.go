@@ -98,12 +98,11 @@ func (n *Node) ready(w http.ResponseWriter, r *http.Request) {
 // newClient returns the client of all the node's roles. Only a server that the owner named may be at a private address.
 func (n *Node) newClient() *http.Client {
 	network := egress.Dialer{Named: func(ctx context.Context, address string) bool {
-		peers, _ := n.Peers.List(ctx) // a store that cannot be read names nobody
-		named, _ := n.People.Named(ctx)
-		for _, p := range peers {
-			named = append(named, p.ID)
-		}
-		return slices.ContainsFunc(named, func(id aauth.ServerID) bool { return id.Address() == address })
+		ids := []aauth.ServerID{aauth.ServerID("https://" + strings.TrimSuffix(address, ":443")), aauth.ServerID("http://" + address)}
+		return slices.ContainsFunc(ids, func(id aauth.ServerID) bool {
+			named, _ := n.People.Trusts(ctx, id) // a store that cannot be read names nobody
+			return named && id.Address() == address
+		})
 	}}.Transport()
 	n.closers = append(n.closers, func() error { network.CloseIdleConnections(); return nil })
 	return egress.Client(transport{n, network})

@@ -66,17 +66,13 @@ func (s *Server) usable(ctx context.Context, id aauth.ServerID) (*Resource, erro
 const selectNamed = `SELECT id FROM person_resources UNION ALL SELECT access_server FROM person_resources WHERE access_server <> ''
 	UNION ALL SELECT g.provider FROM person_guests g JOIN person_agents a ON a.id = g.agent WHERE NOT a.revoked`
 
-// trusts is whose signatures the person server reads. What each may then do is checked where it asks.
-func (s *Server) trusts(ctx context.Context, id aauth.ServerID) (bool, error) {
+// Trusts is whose signatures the person server reads: its peers, and the servers that the owner has named.
+// What each may then do is checked where it asks.
+func (s *Server) Trusts(ctx context.Context, id aauth.ServerID) (bool, error) {
 	if peer, err := s.Trust(ctx, id); peer || err != nil {
 		return peer, err
 	}
 	return store.Exists(ctx, s.db.Steady(), "SELECT 1 FROM ("+selectNamed+") named WHERE id = $1", id)
-}
-
-// Named returns the servers beyond its peers that the owner has named, which may be at private addresses.
-func (s *Server) Named(ctx context.Context) ([]aauth.ServerID, error) {
-	return store.All(ctx, s.db, store.Column[aauth.ServerID], selectNamed)
 }
 
 func (s *Server) checkOutsider(id aauth.ServerID) error {

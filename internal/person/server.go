@@ -47,7 +47,7 @@ type Server struct {
 // Open returns the person server in cfg.Store. A new one has one person, the node's owner.
 func Open(ctx context.Context, cfg Config) (*Server, error) {
 	s := &Server{Party: cfg.Party, agentProvider: cfg.Party.Issuer, db: cfg.Store, log: cfg.Audit, oidc: cfg.OIDC, changed: cfg.Changed}
-	s.Verifier = s.Verifier.WithTrust(s.trusts)
+	s.Verifier = s.Verifier.WithTrust(s.Trusts)
 	s.outbox, s.applying = revocation.Outbox{Party: s.Party, DB: s.db}, ratelimit.New(0.2, 20)
 	s.agentProvider.Role = aauth.AgentProvider
 	if err := s.db.Migrate(ctx, "person", files); err != nil {
