@@ -1,10 +1,13 @@
 package query_test
 
 import (
+	"bytes"
+	"strings"
 	"testing"
 
 	"github.com/edocs-dev/edocs/internal/query"
 	"github.com/edocs-dev/edocs/internal/query/querytest"
+	"github.com/edocs-dev/edocs/internal/refusal"
 	"github.com/edocs-dev/edocs/internal/result"
 )
 
@@ -29,6 +32,22 @@ func TestADerivedTableHasEveryColumnThatIsRead(t *testing.T) {
 			t.Errorf("%s: %v", sql, err)
 		} else if got := string(out.Table.Page(0, 10, 1000).Rows); got != want {
 			t.Errorf("%s: got %s, want %s", sql, got, want)
+		}
+	}
+}
+
+func TestADerivedTableIsLoadedInOrderAndWholeOrNotAtAll(t *testing.T) {
+	guard := query.New(querytest.Worker(t, 0))
+	document := mustRun(t, guard.View(query.Policy{}), querytest.Whole("select n, repeat('x', 100) as text from range(100000) t(n)")).Bytes()
+	all := query.Statement{SQL: "from document"}
+	out, err := guard.RunDerived(t.Context(), querytest.Must(result.Decode(document)), all, query.Limits{})
+	if err != nil || !bytes.Equal(out.Table.Bytes(), document) {
+		t.Errorf("the identity changed the bytes: %v", err)
+	}
+	for _, row := range []string{"[7,", "[99999,"} {
+		damaged := querytest.Must(result.Decode(bytes.Replace(document, []byte(row), []byte(`["secret",`), 1)))
+		if _, err := guard.RunDerived(t.Context(), damaged, all, query.Limits{}); refusal.CodeOf(err) != refusal.Engine || strings.Contains(err.Error(), "secret") {
+			t.Errorf("with a bad cell at %s got %v", row, err)
 		}
 	}
 }

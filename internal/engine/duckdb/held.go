@@ -2,6 +2,7 @@ package duckdb
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -93,16 +94,30 @@ func (c *conn) hold(ctx context.Context, t *result.Table, sql string) error {
 	if items == nil {
 		return c.exec(ctx, fmt.Sprintf("CREATE TEMP TABLE held AS FROM range(%d)", t.Len()))
 	}
-	if err := c.exec(ctx, "CREATE TEMP TABLE encoded (cells VARCHAR)"); err != nil {
+	decoded := "SELECT " + strings.Join(items, ", ") + " FROM (SELECT from_json_strict(cells, " + literal("{"+strings.Join(types, ",")+"}") + ") AS cells FROM encoded)"
+	if err := c.exec(ctx, "CREATE TEMP TABLE held AS WITH encoded AS (SELECT '' AS cells WHERE false) "+decoded); err != nil {
 		return err
 	}
-	appender, err := duck.NewAppender(c.raw, "temp", "main", "encoded")
+	return c.appendObjects(ctx, "INSERT INTO temp.main.held "+decoded, t, keys)
+}
+
+// batchBytes is how much of a table is in DuckDB as JSON at one time.
+const batchBytes = 4 << 20
+
+// appendObjects runs a statement on each batch of t's rows, which it reads as
+// encoded.cells: objects of the columns that have a key.
+func (c *conn) appendObjects(ctx context.Context, statement string, t *result.Table, keys []string) error {
+	varchar, err := duck.NewTypeInfo(duck.TYPE_VARCHAR)
+	if err != nil {
+		return err
+	}
+	appender, err := duck.NewQueryAppender(c.raw, statement, "encoded", []duck.TypeInfo{varchar}, []string{"cells"})
 	if err != nil {
 		return err
 	}
 	var cells []json.RawMessage
 	var object []byte
-	for i := 0; i < t.Len() && err == nil; i++ {
+	for i, batch := 0, 0; i < t.Len() && err == nil; i++ {
 		cells, object = t.AppendCells(cells[:0], i), append(object[:0], '{')
 		for j, cell := range cells {
 			if keys[j] != "" {
@@ -111,12 +126,11 @@ func (c *conn) hold(ctx context.Context, t *result.Table, sql string) error {
 		}
 		object[len(object)-1] = '}'
 		err = appender.AppendRow(string(object))
+		if batch += len(object); batch > batchBytes && err == nil {
+			batch, err = 0, appender.FlushWithCancel(ctx)
+		}
 	}
-	if closeErr := appender.CloseWithCancel(ctx); err != nil || closeErr != nil {
-		return &engine.Error{Class: engine.OutOfMemory}
-	}
-	return c.exec(ctx, "CREATE TEMP TABLE held AS SELECT "+strings.Join(items, ", ")+" FROM (SELECT from_json_strict(cells, "+
-		literal("{"+strings.Join(types, ",")+"}")+") AS cells FROM temp.main.encoded); DROP TABLE temp.main.encoded")
+	return cmp.Or(err, appender.CloseWithCancel(ctx))
 }
 
 // nestedOddity matches a type that holds one of those that from_json would misread.
