@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -16,6 +18,7 @@ import (
 
 	"github.com/edocs-dev/edocs/internal/node/nodetest"
 	"github.com/edocs-dev/edocs/internal/refusal"
+	"github.com/edocs-dev/edocs/internal/store/storetest"
 )
 
 func (p *pair) policyFile(replica int) string { return filepath.Join(p.dirs[replica], "edocs.yaml") }
@@ -116,4 +119,49 @@ func (p *pair) testOtherPolicy(t *testing.T) {
 	nodetest.Must(t, renameio.Symlink(shared, p.policyFile(1)))
 	edocs(t, "policy", "allow", "orders.region", "--dir", p.dirs[1])
 	nodetest.Must(t, errors.Join(ask(0, "region"), ask(1, "region")))
+}
+
+func TestThePolicyInForceAcrossRestarts(t *testing.T) {
+	t.Parallel()
+	server, orders := need(t, "EDOCS_TEST_POSTGRES"), writeOrders(t)
+	policy := func(store, columns string) string {
+		return fmt.Sprintf("store: %q\nsources: {orders: {file: %q}}\nroles: {analyst: {tables: {orders: {allow: [%s]}}}}\n", store, orders, columns)
+	}
+	wantReady := func(dir string, want int) {
+		t.Helper()
+		port := freePort(t)
+		cmd := command(t, binary, "serve", "--dir", dir, "--url", "https://data.example", "--listen", fmt.Sprint("127.0.0.1:", port))
+		start(t, cmd)
+		awaitPort(t, port)
+		if status, why := fetchStatus(t, &http.Client{}, fmt.Sprintf("http://127.0.0.1:%d/readyz", port)); status != want {
+			t.Errorf("/readyz is %d %s", status, why)
+		}
+		nodetest.Must(t, errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()))
+	}
+	folder := func() string { return filepath.Join(t.TempDir(), "node") }
+	store, first := storetest.Schema(t, server), folder()
+	writeIn(t, first, "edocs.yaml", policy(store, "id, region"))
+	wantReady(first, http.StatusOK)
+
+	// A copy of the whole folder is as stale as any, once the first is edited while stopped.
+	copied := folder()
+	nodetest.Must(t, errors.Join(os.Remove(filepath.Join(first, "control.sock")), os.CopyFS(copied, os.DirFS(first))))
+	writeIn(t, first, "edocs.yaml", policy(store, "id"))
+	wantReady(first, http.StatusOK)
+	wantReady(copied, http.StatusServiceUnavailable)
+
+	deployed := folder()
+	writeIn(t, deployed, "edocs.yaml", policy(store, "id, amount"))
+	wantReady(deployed, http.StatusServiceUnavailable)
+	edocs(t, "doctor", "--enforce-policy", "--dir", deployed)
+	wantReady(deployed, http.StatusOK)
+
+	// A node that goes to SQLite and back brings the policy that it has by then.
+	there, back, files := folder(), folder(), t.TempDir()
+	edocs(t, "backup", filepath.Join(files, "1.zip"), "--dir", deployed)
+	edocs(t, "restore", filepath.Join(files, "1.zip"), "--dir", there)
+	edocs(t, "policy", "deny", "orders.amount", "--dir", there)
+	edocs(t, "backup", filepath.Join(files, "2.zip"), "--dir", there)
+	edocs(t, "restore", filepath.Join(files, "2.zip"), "--dir", back, "--store", storetest.Schema(t, server))
+	wantReady(back, http.StatusOK)
 }

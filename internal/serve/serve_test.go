@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/edocs-dev/edocs/internal/control"
+	"github.com/edocs-dev/edocs/internal/metrics"
 	"github.com/edocs-dev/edocs/internal/ratelimit"
 	"github.com/edocs-dev/edocs/internal/serve"
 )
@@ -70,11 +71,11 @@ func TestABodyThatNeverComesEndsItsConnection(t *testing.T) {
 }
 
 func TestALargeBodyHasLongerToArrive(t *testing.T) {
-	answer, _ := exchange(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	answer, _ := exchange(t, metrics.New().Measure(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		serve.Limit(w, r, 100<<20)
 		body, _ := io.ReadAll(r.Body)
 		_, _ = w.Write(body)
-	}), "POST / HTTP/1.1\r\nHost: node\r\nContent-Length: 4\r\n\r\n", "sl", "ow")
+	})), "POST / HTTP/1.1\r\nHost: node\r\nContent-Length: 4\r\n\r\n", "sl", "ow")
 	if !strings.HasSuffix(answer, "slow") {
 		t.Errorf("the answer is %q", answer)
 	}
