@@ -106,7 +106,7 @@ func (w *world) refresher(name string, route oauthRoute, o *origin) user {
 // outliver calls through the gateway as if a day had passed each time, so that the gateway must refresh at the tenant.
 func (w *world) outliver(name string, route oauthRoute, o *origin) user {
 	home := o.controllers[0]
-	a := w.newAssistant(name, route, home)
+	a, first := w.newAssistant(name, route, home), true
 	return user{name + "'s assistant", 500 * time.Millisecond, []move{{"have the gateway refresh a token", func(ctx context.Context, random *rand.Rand) error {
 		// A connection that stayed open would spare a killed node the recovery of its store.
 		db, err := store.Open(ctx, home.store)
@@ -118,9 +118,10 @@ func (w *world) outliver(name string, route oauthRoute, o *origin) user {
 		if err = errors.Join(err, db.Close()); err != nil {
 			return a.note(err)
 		}
-		if expired == 0 && a.doubt == 0 {
+		if first && expired == 0 { // later, the sweep may have taken them all
 			w.t.Errorf("%s has no access token at %s", name, home.id)
 		}
+		first = false
 		return a.note(a.query(ctx, random, o))
 	}}}}
 }

@@ -80,7 +80,7 @@ func TestEveryTableWithAnExpiryIsSwept(t *testing.T) {
 
 func TestARestoredGatewayServesItsGrants(t *testing.T) {
 	t.Parallel()
-	acme := newTenant(t, "acme", stateless)
+	acme, empty := newTenant(t, "acme", stateless), storetest.Location(t)
 	s := newSite(t, "", acme.entry())
 	alice, bob, file := s.connect("acme", "alice"), s.connect("acme", "bob"), filepath.Join(t.TempDir(), "gateway.zip")
 	profile := alice.call("edocs_gateway_profile").Text()
@@ -96,7 +96,7 @@ func TestARestoredGatewayServesItsGrants(t *testing.T) {
 		t.Errorf("a restore as a node gave %v", err)
 	}
 	s.stop()
-	s.location = storetest.Location(t)
+	s.location = empty
 	s.save()
 	must(t, backup.RestoreGateway(t.Context(), file, s.location))
 	s.start()

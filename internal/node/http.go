@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/edocs-dev/edocs/internal/analytics"
 	"github.com/edocs-dev/edocs/internal/catalog"
 	"github.com/edocs-dev/edocs/internal/protocol"
+	"github.com/edocs-dev/edocs/internal/refusal"
 	"github.com/edocs-dev/edocs/internal/revocation"
 	"github.com/edocs-dev/edocs/internal/serve"
 	"github.com/edocs-dev/edocs/internal/store"
@@ -56,7 +58,10 @@ var byPolicy = []string{protocol.Decide.Path, "/aauth/resource/authorize", "/oau
 func (n *Node) route(w http.ResponseWriter, r *http.Request) {
 	if n.Store.Shared() && slices.ContainsFunc(byPolicy, func(start string) bool { return strings.HasPrefix(r.URL.Path, start) }) {
 		if err := n.Catalog.Agree(r.Context()); err != nil {
-			protocol.WriteError(w, r, err)
+			if refusal.CodeOf(err) == "" && r.Context().Err() == nil {
+				slog.Error("the policy in force could not be read", "error", err)
+			}
+			protocol.WriteError(w, r, refusal.Of(err)) // 503, on which an OAuth client keeps its tokens
 			return
 		}
 	}
