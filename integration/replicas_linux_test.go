@@ -45,7 +45,8 @@ type pair struct {
 	analyst bearer
 }
 
-func newPair(t *testing.T) *pair {
+// newPair gives each replica its edocs.yaml with share, as with [os.Symlink].
+func newPair(t *testing.T, share func(file, to string) error) *pair {
 	p, ports := &pair{}, []int{freePort(t), freePort(t)}
 	balancer := httptest.NewServer(&httputil.ReverseProxy{Transport: &http.Transport{}, Rewrite: func(r *httputil.ProxyRequest) {
 		i := int(p.turn.Add(1) % 2)
@@ -66,7 +67,7 @@ func newPair(t *testing.T) *pair {
 	for i, port := range ports {
 		p.dirs[i] = t.TempDir()
 		nodetest.Must(t, os.Chmod(p.dirs[i], 0o700))
-		nodetest.Must(t, os.Symlink(config, filepath.Join(p.dirs[i], "edocs.yaml")))
+		nodetest.Must(t, share(config, filepath.Join(p.dirs[i], "edocs.yaml")))
 		p.replicas[i] = newService(t, fmt.Sprint("bob", i), port, "serve", orders, p.source,
 			"--dir", p.dirs[i], "--url", p.url, "--listen", fmt.Sprint("127.0.0.1:", port), "--drain", "2s")
 	}
@@ -120,7 +121,7 @@ func (p *pair) get(ctx context.Context, a *worldAgent, order int) (id string, er
 
 func TestNodeReplicas(t *testing.T) {
 	t.Parallel()
-	p := newPair(t)
+	p := newPair(t, os.Symlink)
 	t.Run("a consent begun on one ends on the other", p.testConsent)
 	t.Run("both serve what is published", p.testPublishing)
 	t.Run("both serve what is uploaded", p.testUpload)
@@ -130,7 +131,7 @@ func TestNodeReplicas(t *testing.T) {
 	t.Run("refresh tokens rotate", p.testRefresh)
 	t.Run("a rolling restart fails no call", p.testRollingRestart)
 	t.Run("edits of the shared policy fail no call", p.testEdits)
-	t.Run("a copy of the policy that differs serves nothing", p.testOtherPolicy)
+	t.Run("a copy of the policy follows, or serves nothing", p.testOtherPolicy)
 	t.Run("what is withdrawn at one stops at both", p.testWithdrawal)
 	edocs(t, "audit", "verify", "--dir", p.dirs[1])
 }

@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -85,40 +87,68 @@ func (p *pair) testOtherPolicy(t *testing.T) {
 	write := func(text string) { nodetest.Must(t, renameio.WriteFile(p.policyFile(1), []byte(text), 0o600)) }
 
 	// A copy serves while it says the same.
+	serves(0) // which puts an earlier edit by hand in force
 	before := p.policyText(t, 0)
 	write("# A copy.\n" + before)
 	serves(1)
 
+	// With an edit of its own, it is neither overwritten nor brings back what was denied meanwhile.
+	diverged := before + "groups: {team: []}\n"
+	write(before + "groups: {team: [\n") // the owner is still typing
 	edocs(t, "policy", "deny", "orders.region", "--dir", p.dirs[0])
-	refuses(1)
-	nodetest.Refused(t, ask(0, "region"), refusal.Denied)
-
-	// An edit of the stale copy does not bring the column back.
-	write(before + "groups: {team: []}\n")
+	nodetest.Refused(t, ask(1, "region"), refusal.Unavailable)
+	write(diverged)
 	refuses(1)
 	serves(0)
+	if got := p.policyText(t, 1); got != diverged {
+		t.Errorf("its file became:\n%s", got)
+	}
 
-	write(p.policyText(t, 0))
-	serves(1)
+	edocs(t, "doctor", "--enforce-policy", "--dir", p.dirs[1])
+	nodetest.Must(t, errors.Join(ask(0, "region"), ask(1, "region")))
+	edocs(t, "policy", "deny", "orders.region", "--dir", p.dirs[0])
 	nodetest.Refused(t, ask(1, "region"), refusal.Denied)
-
-	// An edit by hand reaches the other, though no call is made.
-	write(p.policyText(t, 0) + "groups: {team: []}\n")
-	nodetest.Must(t, eventually(t.Context(), func(ctx context.Context) error {
-		if p.replicas[0].ready(ctx) {
-			return errors.New("the other replica is still ready")
-		}
-		return nil
-	}))
-	refuses(0)
-
-	edocs(t, "doctor", "--enforce-policy", "--dir", p.dirs[0])
-	serves(0)
-	refuses(1)
 
 	nodetest.Must(t, renameio.Symlink(shared, p.policyFile(1)))
 	edocs(t, "policy", "allow", "orders.region", "--dir", p.dirs[1])
 	nodetest.Must(t, errors.Join(ask(0, "region"), ask(1, "region")))
+}
+
+func TestReplicasWithFilesOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, func(file, to string) error {
+		text, err := os.ReadFile(file)
+		// Their stores are spelt differently, as they may be on two machines.
+		return errors.Join(err, os.WriteFile(to, bytes.Replace(text, []byte("?"), []byte("?application_name="+filepath.Base(filepath.Dir(to))+"&"), 1), 0o600))
+	})
+	ask := func(replica int, column string) (err error) {
+		p.at(replica, func() { _, err = p.analyst.query(t.Context(), "SELECT "+column+" FROM orders") })
+		return err
+	}
+	p.testUpload(t)
+	columns := []string{"region", "amount"}
+	for round := range 6 {
+		var together sync.WaitGroup
+		for i, column := range columns {
+			together.Go(func() { edocs(t, "policy", []string{"deny", "allow"}[round%2], "orders."+column, "--dir", p.dirs[i]) })
+		}
+		together.Wait()
+		for i := range 4 {
+			if err, want := ask(i%2, columns[i/2]), []refusal.Code{refusal.Denied, ""}[round%2]; refusal.CodeOf(err) != want || want == "" && err != nil {
+				t.Fatalf("in round %d, replica %d answers %v for %s", round, i%2, err, columns[i/2])
+			}
+		}
+	}
+
+	// An edit by hand reaches the other, comments and all, though no call is made.
+	const edit = "# By hand.\ngroups: {team: []}\n"
+	nodetest.Must(t, renameio.WriteFile(p.policyFile(0), []byte(p.policyText(t, 0)+edit), 0o600))
+	nodetest.Must(t, eventually(t.Context(), func(context.Context) error {
+		if text := p.policyText(t, 1); !strings.Contains(text, edit) || !strings.Contains(text, "application_name="+filepath.Base(p.dirs[1])) {
+			return fmt.Errorf("the other has:\n%s", text)
+		}
+		return nil
+	}))
 }
 
 func TestThePolicyInForceAcrossRestarts(t *testing.T) {
@@ -143,12 +173,15 @@ func TestThePolicyInForceAcrossRestarts(t *testing.T) {
 	writeIn(t, first, "edocs.yaml", policy(store, "id, region"))
 	wantReady(first, http.StatusOK)
 
-	// A copy of the whole folder is as stale as any, once the first is edited while stopped.
+	// A copy of the whole folder follows, once the first is edited while stopped.
 	copied := folder()
 	nodetest.Must(t, errors.Join(os.Remove(filepath.Join(first, "control.sock")), os.CopyFS(copied, os.DirFS(first))))
 	writeIn(t, first, "edocs.yaml", policy(store, "id"))
 	wantReady(first, http.StatusOK)
-	wantReady(copied, http.StatusServiceUnavailable)
+	wantReady(copied, http.StatusOK)
+	if out, err := command(t, binary, "query", "SELECT region FROM orders", "--dir", copied).CombinedOutput(); err == nil || !strings.Contains(string(out), "region") {
+		t.Errorf("the copy gave %v:\n%s", err, out)
+	}
 
 	deployed := folder()
 	writeIn(t, deployed, "edocs.yaml", policy(store, "id, amount"))

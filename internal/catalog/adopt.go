@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -27,15 +28,15 @@ func (c *Catalog) adopt(ctx context.Context) *snapshot {
 	if len(judged) == 0 && (len(snap.unlisted) == 0 || c.file.Problem() != nil) {
 		return snap
 	}
-	_ = c.Agree(ctx) // notes what this is an edit of; a stale copy may be on its way to the same outcome
+	_ = c.Agree(ctx) // a file that differs may be on its way to the same outcome
 	var added []string
-	err := config.Edit(context.WithoutCancel(ctx), c.dir, func(editor *config.Editor) error {
+	err := c.amend(context.WithoutCancel(ctx), func(editor *config.Editor) error {
 		a := newAdoption(editor)
 		err := a.write(judged, snap.unlisted)
 		added = a.added
 		return err
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrOtherPolicy) {
 		for _, e := range judged {
 			e.source.publish(&state{err: fmt.Errorf("write its starter policy: %w", err), due: time.Now().Add(schemaLife)})
 		}

@@ -90,6 +90,9 @@ func (w wait) finish(ctx context.Context) error {
 // under calls try with a role's view, once the sources that a statement may need
 // are up to date. It does not wait long for a source unless try fails without it.
 func (c *Catalog) under(ctx context.Context, role, sql string, try func(*view) error) error {
+	if err := c.Agree(ctx); err != nil {
+		return err
+	}
 	v, err := c.viewFor(ctx, c.snapshot(), role, sql, barely)
 	if err != nil {
 		return err

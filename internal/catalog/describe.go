@@ -95,7 +95,7 @@ func (c *Catalog) Describe(ctx context.Context, caller Caller, name string) (*De
 // Guesses returns, as warnings, the guesses that were made in reading the files
 // that a statement names, as far as a role may see them.
 func (c *Catalog) Guesses(ctx context.Context, role, sql string) (guesses []*refusal.Error) {
-	v, err := c.view(ctx, c.snapshot(), role)
+	v, err := c.viewInForce(ctx, role)
 	if err != nil {
 		return nil // the statement's own refusal says why
 	}
@@ -139,7 +139,7 @@ func (v *view) describe(name string) (*Description, error) {
 
 func (c *Catalog) list(ctx context.Context, role string) (*view, Listing, error) {
 	c.catchUp(ctx)
-	v, err := c.view(ctx, c.snapshot(), role)
+	v, err := c.viewInForce(ctx, role)
 	for _, p := range []patience{briefly, fully} {
 		var snap *snapshot
 		if err == nil {

@@ -71,7 +71,7 @@ func (c *Catalog) find(ctx context.Context, id Table, role string) (*view, *tabl
 	if id.Uploaded() && c.snapshot().byID[id] == nil {
 		c.catchUp(ctx)
 	}
-	v, err := c.view(ctx, c.snapshot(), role)
+	v, err := c.viewInForce(ctx, role)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -90,6 +90,9 @@ func (c *Catalog) problems(ctx context.Context, o *overview, roles []string) []*
 	if err := c.file.Problem(); err != nil {
 		problems = append(problems, refusal.Invalid("the last good policy is in force: %v", err))
 	}
+	if err := c.Agree(ctx); err != nil {
+		problems = append(problems, refusal.Of(err))
+	}
 	allOpen := !c.only && !slices.ContainsFunc(o.snap.entries, func(e *entry) bool { return !e.ready() })
 	for _, t := range o.tables {
 		if t.live == nil && o.snap.policies().ambiguous[config.Fold(t.name)] {
@@ -136,6 +139,7 @@ type overviewTable struct {
 }
 
 func (c *Catalog) overview(ctx context.Context) (*overview, error) {
+	_ = c.Agree(ctx) // a file that is not in force can be read all the same
 	c.catchUp(ctx)
 	all := func(*entry) bool { return true }
 	for _, e := range c.snapshot().entries {

@@ -16,12 +16,13 @@ import (
 	"github.com/edocs-dev/edocs/internal/store"
 )
 
-// Replicas share a store, but each reads an edocs.yaml. So the store has the digest
-// of the one in force, and a replica whose own differs serves nothing.
+// Replicas share a store, but each reads an edocs.yaml. So the store has the one in
+// force, and a replica serves nothing until its own says the same.
 //
 // A note beside each file has the digest that it last agreed with. If that is still
-// in force, the file is an edit of it, and takes its place. Any other file is a
-// stale copy, whose edits would bring back what was denied since.
+// in force, the file is an edit of it, and takes its place. If the file still
+// has that digest, it is only behind, and is brought up to date. Any other file
+// holds edits that would be lost, or would bring back what was denied since.
 
 const noteName = "." + config.FileName + ".agreed"
 
@@ -48,8 +49,8 @@ func readInForce(ctx context.Context, r store.Reader) (InForce, error) {
 	return f, err
 }
 
-// Agree returns [ErrOtherPolicy] unless edocs.yaml is in force, or is an edit of
-// what is. It does nothing on a store that cannot have replicas.
+// Agree returns [ErrOtherPolicy] unless edocs.yaml is in force, is an edit of what
+// is, or can follow it. It does nothing on a store that cannot have replicas.
 func (c *Catalog) Agree(ctx context.Context) error {
 	if !c.store.Shared() {
 		return nil
@@ -69,7 +70,10 @@ func (c *Catalog) agree(ctx context.Context, publish bool) error {
 			return c.note(file, cfg)
 		}
 		if f.digest != "" {
-			if c.readNote(file) != f.digest {
+			if noted := c.readNote(file); noted != f.digest {
+				if behind := noted == cfg.Digest() || noted == "" && cfg.SharesNothing(); behind && cfg.IsAt(file) {
+					return c.follow(ctx, file, cfg)
+				}
 				return ErrOtherPolicy
 			}
 			// The last good version of a broken file may be older than what is in force.
@@ -82,6 +86,27 @@ func (c *Catalog) agree(ctx context.Context, publish bool) error {
 		}
 		return c.enforce(ctx, file, cfg, f)
 	})
+}
+
+// follow puts what is in force in the file's place.
+func (c *Catalog) follow(ctx context.Context, file string, cfg *config.Config) error {
+	shared, err := store.One(ctx, c.store, store.Column[[]byte], "SELECT shared FROM catalog_policy")
+	if err != nil {
+		return err
+	}
+	if err := cfg.Take(c.dir, file, shared); err != nil {
+		c.warn("the policy in force cannot be written here", "file", file, "error", err)
+		return ErrOtherPolicy
+	}
+	// A running node may refuse the new text, and is then still behind.
+	taken := c.Config()
+	if !taken.IsAt(file) {
+		return ErrOtherPolicy
+	}
+	if err := c.note(file, taken); err != nil {
+		return err
+	}
+	return errUnsettled
 }
 
 // Enforce puts edocs.yaml in force, whichever was before.
@@ -121,7 +146,11 @@ func (c *Catalog) settled(ctx context.Context, fn func(file string, cfg *config.
 func (c *Catalog) enforce(ctx context.Context, file string, cfg *config.Config, replaced InForce) error {
 	host, _ := os.Hostname() // it only helps the owner find the file
 	origin := host + ":" + file
-	err := c.store.Write(ctx, func(tx *store.Tx) error {
+	shared, err := cfg.SharedText()
+	if err != nil {
+		return err
+	}
+	err = c.store.Write(ctx, func(tx *store.Tx) error {
 		if f, err := readInForce(ctx, tx); err != nil {
 			return err
 		} else if f.digest != replaced.digest {
@@ -129,7 +158,7 @@ func (c *Catalog) enforce(ctx context.Context, file string, cfg *config.Config, 
 		}
 		return errors.Join(
 			tx.Exec("DELETE FROM catalog_policy"),
-			tx.Exec("INSERT INTO catalog_policy (digest, origin, since) VALUES ($1, $2, $3)", cfg.Digest(), origin, store.Now()))
+			tx.Exec("INSERT INTO catalog_policy (digest, shared, origin, since) VALUES ($1, $2, $3, $4)", cfg.Digest(), shared, origin, store.Now()))
 	})
 	if err != nil {
 		return err
@@ -171,10 +200,39 @@ func (c *Catalog) edit(ctx context.Context, change func(*config.Editor) error) e
 	if err := c.Agree(ctx); err != nil {
 		return err
 	}
-	if err := config.Edit(ctx, c.dir, change); err != nil || !c.store.Shared() {
-		return err
+	return c.amend(ctx, change)
+}
+
+// amend is edit, for a caller who has tried [Catalog.Agree].
+func (c *Catalog) amend(ctx context.Context, change func(*config.Editor) error) error {
+	for {
+		agreed := c.noted.Load() == c.Config()
+		if err := config.Edit(ctx, c.dir, change); err != nil || !c.store.Shared() {
+			return err
+		}
+		ctx := context.WithoutCancel(ctx)
+		if err := c.agree(ctx, true); !agreed || !errors.Is(err, ErrOtherPolicy) {
+			return err
+		}
+		// Another replica's edit came first. The file holds none but this one, which is made again on top.
+		err := c.settled(ctx, func(file string, cfg *config.Config, f InForce) error {
+			if f.digest == cfg.Digest() {
+				return c.note(file, cfg)
+			}
+			return c.follow(ctx, file, cfg)
+		})
+		if err != nil {
+			return err
+		}
 	}
-	return c.agree(context.WithoutCancel(ctx), true)
+}
+
+// viewInForce returns a role's view of the policy in force.
+func (c *Catalog) viewInForce(ctx context.Context, role string) (*view, error) {
+	if err := c.Agree(ctx); err != nil {
+		return nil, err
+	}
+	return c.view(ctx, c.snapshot(), role)
 }
 
 // forgetReplicas is for a store that was restored from PostgreSQL, and may go back there with a later policy.

@@ -34,9 +34,6 @@ type view struct {
 }
 
 func (c *Catalog) view(ctx context.Context, snap *snapshot, role string) (*view, error) {
-	if err := c.Agree(ctx); err != nil {
-		return nil, err
-	}
 	if v, ok := snap.views.Load(role); ok {
 		return v.(*view), nil
 	}

@@ -51,7 +51,13 @@ func Edit(ctx context.Context, dir string, change func(*Editor) error) error {
 	if err := change(e); err != nil || !e.changed {
 		return err
 	}
-	if text, err = encode(e.doc); err != nil {
+	return save(dir, target, e.doc)
+}
+
+// save puts doc at target, unless it is invalid.
+func save(dir, target string, doc *yaml.Node) error {
+	text, err := encode(doc)
+	if err != nil {
 		return err
 	}
 	if _, err := parse(dir, text); err != nil {
