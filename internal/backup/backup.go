@@ -7,6 +7,7 @@ package backup
 
 import (
 	"archive/zip"
+	"compress/flate"
 	"context"
 	"errors"
 	"io"
@@ -65,6 +66,7 @@ func write(ctx context.Context, path, format, location string, more func(*zip.Wr
 	}
 	defer file.Cleanup() //nolint:errcheck // the scratch folder goes in any case
 	archive := zip.NewWriter(file)
+	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
 	err = errors.Join(archive.SetComment(format), add(archive, os.DirFS(scratch), storeName))
 	if more != nil {
 		err = errors.Join(err, more(archive))
