@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/edocs-dev/edocs/internal/apikey"
+	"github.com/edocs-dev/edocs/internal/node"
+	"github.com/edocs-dev/edocs/internal/store"
 	"github.com/edocs-dev/edocs/internal/catalog"
 )
 
@@ -16,37 +19,51 @@ func (c *cli) keyCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List the keys, without their secrets",
 		Args:  cobra.NoArgs,
-		RunE: c.withKeys(func(cmd *cobra.Command, _ []string, _ *local, keys *apikey.Keys) error {
-			all, err := keys.List(cmd.Context())
-			if err != nil {
-				return err
-			}
-			return c.print(all, func(w io.Writer) { printKeys(w, all) })
-		}),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return performOnKeys(cmd, c, (*node.Node).ListKeys, store.Page{}, (*apikey.Keys).List, printKeys)
+		},
 	}, &cobra.Command{
 		Use:   "revoke ID",
 		Short: "Revoke a key, at once, by its id or its secret",
 		Args:  cobra.ExactArgs(1),
-		RunE: c.withKeys(func(cmd *cobra.Command, args []string, _ *local, keys *apikey.Keys) error {
-			key, err := keys.Revoke(cmd.Context(), localActor, args[0])
-			if err != nil {
-				return err
+		RunE: func(cmd *cobra.Command, args []string) error {
+			revoke := func(keys *apikey.Keys, ctx context.Context, id string) (apikey.Key, error) {
+				return keys.Revoke(ctx, localActor, id)
 			}
-			return c.print(key, func(w io.Writer) { fmt.Fprintln(w, "Revoked", key.ID) })
-		}),
+			return performOnKeys(cmd, c, (*node.Node).RevokeKey, args[0], revoke, func(w io.Writer, key apikey.Key) { fmt.Fprintln(w, "Revoked", key.ID) })
+		},
 	})
 }
 
-func (c *cli) withKeys(run func(*cobra.Command, []string, *local, *apikey.Keys) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		return c.withLocal(cmd.Context(), nil, func(l *local) error {
-			keys, err := l.keys(cmd.Context())
-			if err != nil {
-				return err
-			}
-			return run(cmd, args, l, keys)
-		})
+// performOnKeys is perform, for a folder that may serve only stdio and so have no
+// node. One that runs must be asked: it remembers keys, and has its own from the environment.
+func performOnKeys[In, Out any](cmd *cobra.Command, c *cli, op operation[In, Out], in In, direct func(*apikey.Keys, context.Context, In) (Out, error), text func(io.Writer, Out)) error {
+	ctx := cmd.Context()
+	dir, err := c.nodeDir(ctx)
+	if err != nil {
+		return err
 	}
+	out, err := node.CallOr(ctx, dir, op, in, func() (out Out, err error) {
+		err = c.withKeys(ctx, func(_ *local, keys *apikey.Keys) error {
+			out, err = direct(keys, ctx, in)
+			return err
+		})
+		return out, err
+	})
+	if err != nil {
+		return err
+	}
+	return c.print(out, func(w io.Writer) { text(w, out) })
+}
+
+func (c *cli) withKeys(ctx context.Context, run func(*local, *apikey.Keys) error) error {
+	return c.withLocal(ctx, nil, func(l *local) error {
+		keys, err := l.keys(ctx)
+		if err != nil {
+			return err
+		}
+		return run(l, keys)
+	})
 }
 
 func (c *cli) keyAddCommand() *cobra.Command {
@@ -59,7 +76,9 @@ func (c *cli) keyAddCommand() *cobra.Command {
 		Short:   "Make a key, and print it once",
 		Example: "  edocs key add --role regional --attr region=emea --name 'EMEA assistant'",
 		Args:    cobra.NoArgs,
-		RunE: c.withKeys(func(cmd *cobra.Command, _ []string, l *local, keys *apikey.Keys) error {
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return c.withKeys(cmd.Context(), func(l *local, keys *apikey.Keys) error {
 			caller, err := l.caller(name, role, attrs)
 			if err != nil {
 				return err
@@ -75,7 +94,7 @@ func (c *cli) keyAddCommand() *cobra.Command {
 				fmt.Fprintf(os.Stderr, "Made %s for the role %s. Its secret is not shown again:\n", key.ID, role)
 				fmt.Fprintln(w, secret)
 			})
-		}),
+		})
 	}
 	cmd.Flags().StringVar(&role, "role", "", "the `role` that its holder queries under")
 	cmd.Flags().StringArrayVar(&attrs, "attr", nil, "an attribute for row policies, as `NAME=VALUE`")

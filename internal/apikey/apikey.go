@@ -76,10 +76,7 @@ func (ks *Keys) Add(ctx context.Context, actor string, k Key) (_ Key, secret str
 }
 
 // List returns the keys of the environment, then the store's, newest first.
-func (ks *Keys) List(ctx context.Context) ([]Key, error) { return ks.Page(ctx, store.Page{}) }
-
-// Page returns part of what [Keys.List] does.
-func (ks *Keys) Page(ctx context.Context, page store.Page) ([]Key, error) {
+func (ks *Keys) List(ctx context.Context, page store.Page) ([]Key, error) {
 	env := slices.SortedFunc(maps.Values(ks.env), func(a, b Key) int { return strings.Compare(a.ID, b.ID) })
 	stored, err := store.All(ctx, ks.db, (*Key).fields, "SELECT "+columns+" FROM api_keys ORDER BY created DESC, id LIMIT $1 OFFSET $2",
 		store.Page{Offset: page.Offset - len(env), Limit: page.Limit}.Args()...)
@@ -116,14 +113,14 @@ func (ks *Keys) Revoke(ctx context.Context, actor, idOrSecret string) (k Key, er
 	return k, err
 }
 
-// Lookup returns what a secret stands for, or [ErrUnknown]. It asks the store
-// each time, so a key that another process has revoked fails at once.
+// Lookup returns what a secret stands for, or [ErrUnknown]. A running node may
+// remember the answer, so revoke a key through that node. The attributes must not be changed.
 func (ks *Keys) Lookup(ctx context.Context, secret string) (Key, error) {
 	hash := random.Hash(secret)
 	if k, ok := ks.env[hash]; ok {
 		return k, nil
 	}
-	k, err := store.One(ctx, ks.db, (*Key).fields, "SELECT "+columns+" FROM api_keys WHERE hash = $1 AND revoked = 0", hash)
+	k, err := store.One(ctx, ks.db.Steady(), (*Key).fields, "SELECT "+columns+" FROM api_keys WHERE hash = $1 AND revoked = 0", hash)
 	if errors.Is(err, store.ErrNotFound) {
 		return k, ErrUnknown
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/edocs-dev/edocs/internal/apikey"
 	"github.com/edocs-dev/edocs/internal/audit"
 	"github.com/edocs-dev/edocs/internal/refusal"
+	"github.com/edocs-dev/edocs/internal/store"
 	"github.com/edocs-dev/edocs/internal/store/storetest"
 )
 
@@ -53,7 +54,7 @@ func TestAKeyRevokedElsewhereFailsAtOnce(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 
-	listed, _ := node.List(ctx)
+	listed, _ := node.List(ctx, store.Page{})
 	records, _ := log.List(ctx, audit.Filter{Action: "key"})
 	shown, _ := json.Marshal([]any{listed, records})
 	if len(listed) != 1 || listed[0].Revoked.IsZero() || len(records) != 2 || strings.Contains(string(shown), secret) {

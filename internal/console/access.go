@@ -122,7 +122,7 @@ func revokeAgent(v *visit) error {
 func showKeys(v *visit) error { return renderKeys(v, nil) }
 
 func renderKeys(v *visit, made *node.NewKey) error {
-	keys, err := paged(v, "page", rowsPerPage, v.node.Keys.Page)
+	keys, err := paged(v, "page", rowsPerPage, v.node.ListKeys)
 	if err != nil {
 		return err
 	}

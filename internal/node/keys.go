@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/edocs-dev/edocs/internal/apikey"
+	"github.com/edocs-dev/edocs/internal/store"
 )
 
 // A NewKey is an API key with its secret, which cannot be had again.
@@ -23,4 +24,9 @@ func (n *Node) AddKey(ctx context.Context, k apikey.Key) (made NewKey, err error
 // RevokeKey ends an API key.
 func (n *Node) RevokeKey(ctx context.Context, id string) (apikey.Key, error) {
 	return n.Keys.Revoke(ctx, actor(ctx), id)
+}
+
+// ListKeys lists the API keys, without their secrets.
+func (n *Node) ListKeys(ctx context.Context, page store.Page) ([]apikey.Key, error) {
+	return n.Keys.List(ctx, page)
 }

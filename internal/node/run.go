@@ -39,7 +39,7 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 	}
 	n.closers = append([]func() error{lock.Close}, n.closers...)
 	if n.Catalog.Config().Store == "" {
-		// Commands reach the folder's own store through this node now, but for API keys and the audit log.
+		// Commands reach the folder's own store through this node now, but to add a key or an audit record.
 		n.Store.Own()
 	}
 	if err := n.start(ctx); err != nil {
@@ -132,19 +132,29 @@ func Running(ctx context.Context, dir string) bool { return control.Answers(ctx,
 func Call[In, Out any](ctx context.Context, dir string, op func(*Node, context.Context, In) (Out, error), in In) (out Out, err error) {
 	// In "edocs serve & edocs peer add", the second may get here first. Opening
 	// the folder would then give a new node the default address.
-	patience := time.Now().Add(2 * time.Second)
+	for patience := time.Now().Add(2 * time.Second); time.Now().Before(patience); {
+		if _, err := os.Stat(filepath.Join(dir, addressFile)); err == nil {
+			break
+		}
+		if err := sleep(ctx, lockPoll); err != nil {
+			return out, err
+		}
+	}
+	return CallOr(ctx, dir, op, in, func() (Out, error) { return callStopped(ctx, dir, op, in) })
+}
+
+// CallOr is [Call] for work that needs no node. If none runs, stopped does it, while none can start.
+func CallOr[In, Out any](ctx context.Context, dir string, op func(*Node, context.Context, In) (Out, error), in In, stopped func() (Out, error)) (out Out, err error) {
 	lock := flock.New(filepath.Join(dir, lockName))
 	for !Running(ctx, dir) {
-		if _, err := os.Stat(filepath.Join(dir, addressFile)); err == nil || time.Now().After(patience) {
-			if err := os.MkdirAll(dir, 0o700); err != nil {
-				return out, err
-			}
-			if held, err := lock.TryRLock(); err != nil {
-				return out, err
-			} else if held {
-				defer lock.Close()
-				return callStopped(ctx, dir, op, in)
-			}
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return out, err
+		}
+		if held, err := lock.TryRLock(); err != nil {
+			return out, err
+		} else if held {
+			defer lock.Close()
+			return stopped()
 		}
 		if err := sleep(ctx, lockPoll); err != nil {
 			return out, err

@@ -7,6 +7,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"sync"
 )
@@ -74,6 +75,7 @@ func (db *DB) commitLoop() {
 		case <-db.closing:
 			return
 		}
+		runtime.Gosched() // callers that are about to write can share this commit
 		for waiting := true; waiting && len(batch) < maxBatch; {
 			select {
 			case w := <-db.writes:
