@@ -1,11 +1,13 @@
 package query_test
 
 import (
+	"context"
 	"database/sql"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -94,6 +96,21 @@ func TestADuckDBFileAtRestIsItsOwnersToWrite(t *testing.T) {
 		"replaced": func(path string) {
 			querytest.Exec(t, "duckdb", path+".new", "CREATE TABLE replaced AS SELECT 2 AS n")
 			querytest.Must(0, os.Rename(path+".new", path))
+		},
+		// The connection that read it last has a statement on it, and is busy.
+		"meanwhile": func(path string) {
+			ctx, cancel := context.WithCancel(t.Context())
+			var slow sync.WaitGroup
+			defer slow.Wait()
+			defer cancel()
+			slow.Go(func() {
+				_, _ = s.View(nil).Run(ctx, inBerlin("select sum(i % 7) from range(9000000000) t(i)"))
+			})
+			time.Sleep(300 * time.Millisecond)
+			querytest.Exec(t, "duckdb", path, "UPDATE meanwhile SET n = 2")
+			if got := answer(t, s.View(nil), inBerlin("from meanwhile")); got != "[[2]]" {
+				t.Errorf("beside a slow query: got %s", got)
+			}
 		},
 		"written": func(path string) {
 			writer := querytest.Must(sql.Open("duckdb", path))

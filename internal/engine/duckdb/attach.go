@@ -58,6 +58,7 @@ func (in *instance) drop(c *conn, f use) error {
 	}
 	in.attached[f.catalog()].lease.close()
 	delete(in.attached, f.catalog())
+	in.drops++
 	return nil
 }
 

@@ -20,6 +20,7 @@ import (
 type conn struct {
 	raw        *duck.Conn
 	statements *lru.Cache[string, *statement]
+	drops      int  // its instance's, when it was taken
 	spoiled    bool // it must not be used again
 }
 

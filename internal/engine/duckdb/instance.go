@@ -40,6 +40,7 @@ type instance struct {
 	connector *duck.Connector
 	allowed   []string             // files outside the folder
 	attached  map[string]*attached // by catalog
+	drops     int                  // counts the files that were detached
 	idle      []*conn
 	busy      int
 }
@@ -89,7 +90,7 @@ func (all *instances) open(ctx context.Context, allowed []string) (*instance, er
 func (in *instance) take(ctx context.Context) (*conn, error) {
 	if n := len(in.idle); n > 0 {
 		c := in.idle[n-1]
-		in.idle, in.busy = in.idle[:n-1], in.busy+1
+		in.idle, in.busy, c.drops = in.idle[:n-1], in.busy+1, in.drops
 		return c, nil
 	}
 	raw, err := in.connector.Connect(ctx)
@@ -152,6 +153,9 @@ func (all *instances) connect(ctx context.Context, files []use) (c *conn, releas
 func (all *instances) put(in *instance, c *conn, files []use) {
 	for _, f := range files {
 		in.leave(c, f)
+	}
+	if c.drops != in.drops { // it was busy when the others let go of that file
+		c.statements.Purge()
 	}
 	if c.spoiled || len(in.idle) >= 4*runtime.NumCPU() {
 		c.close()
