@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"syscall"
@@ -138,6 +139,23 @@ func TestReplicasWithFilesOfTheirOwn(t *testing.T) {
 				t.Fatalf("in round %d, replica %d answers %v for %s", round, i%2, err, columns[i/2])
 			}
 		}
+	}
+
+	// A file that is lost, emptied or deployed afresh is no edit.
+	whole, own := p.policyText(t, 0), p.policyText(t, 1)
+	storeOnly := regexp.MustCompile(`(?m)^store: .*\n`).FindString(own)
+	for _, change := range []func() error{
+		func() error { return os.Remove(p.policyFile(1)) },
+		func() error { return renameio.WriteFile(p.policyFile(1), nil, 0o600) },
+		func() error { return renameio.WriteFile(p.policyFile(1), []byte(storeOnly), 0o600) },
+	} {
+		nodetest.Must(t, errors.Join(change(), ask(1, "region"), ask(0, "region")))
+		if got := p.policyText(t, 0); got != whole {
+			t.Fatalf("the other's file became:\n%s", got)
+		}
+	}
+	if got := p.policyText(t, 1); !strings.Contains(got, "roles:") || !strings.Contains(got, storeOnly) {
+		t.Errorf("a file that only named the store became:\n%s", got)
 	}
 
 	// An edit by hand reaches the other, comments and all, though no call is made.

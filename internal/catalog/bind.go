@@ -146,6 +146,10 @@ func (t *table) bound(g *grant) query.Table {
 // vet refuses an edit whose new row policies do not fit the tables that are open.
 // On any other table, a broken one refuses every query.
 func (c *Catalog) vet(last, next *config.Config) error {
+	// A missing file reads as an empty one, which must not become every replica's policy.
+	if c.store.Shared() && last.Store != "" && next.Store == "" {
+		return refusal.Invalid("%s is missing, or names no store", config.FileName)
+	}
 	snap := c.latest.Load()
 	if snap == nil || !reflect.DeepEqual(last.Sources, next.Sources) {
 		return nil

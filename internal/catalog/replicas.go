@@ -21,7 +21,7 @@ import (
 //
 // A note beside each file has the digest that it last agreed with. If that is still
 // in force, the file is an edit of it, and takes its place. If the file still
-// has that digest, it is only behind, and is brought up to date. Any other file
+// has that digest, or only names the store, it is brought up to date. Any other
 // holds edits that would be lost, or would bring back what was denied since.
 
 const noteName = "." + config.FileName + ".agreed"
@@ -70,10 +70,10 @@ func (c *Catalog) agree(ctx context.Context, publish bool) error {
 			return c.note(file, cfg)
 		}
 		if f.digest != "" {
-			if noted := c.readNote(file); noted != f.digest {
-				if behind := noted == cfg.Digest() || noted == "" && cfg.SharesNothing(); behind && cfg.IsAt(file) {
-					return c.follow(ctx, file, cfg)
-				}
+			noted := c.readNote(file)
+			if behind := noted == cfg.Digest() || cfg.SharesNothing(); behind && cfg.IsAt(file) {
+				return c.follow(ctx, file, cfg)
+			} else if noted != f.digest {
 				return ErrOtherPolicy
 			}
 			// The last good version of a broken file may be older than what is in force.

@@ -52,8 +52,9 @@ func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // byPolicy lists the starts of the paths that obey edocs.yaml without asking the
 // catalog: its groups, its OAuth clients and its roles for sign-in. A proposal is
-// among them so that nobody is asked to consent to a call that would be refused.
-var byPolicy = []string{protocol.Decide.Path, "/aauth/resource/authorize", "/oauth/authorize", "/oauth/token", "/signin/"}
+// among them so that nobody is asked to consent to a call that would be refused, and
+// the call itself so that its grant is not used up.
+var byPolicy = []string{protocol.Decide.Path, "/aauth/resource/authorize", protocol.ProviderMCPPath, "/oauth/authorize", "/oauth/token", "/signin/"}
 
 func (n *Node) route(w http.ResponseWriter, r *http.Request) {
 	if n.Store.Shared() && slices.ContainsFunc(byPolicy, func(start string) bool { return strings.HasPrefix(r.URL.Path, start) }) {
