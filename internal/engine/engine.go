@@ -83,6 +83,9 @@ type Query struct {
 	MaxRows, MaxBytes int
 }
 
+// Quote returns name as an identifier, which every engine spells alike.
+func Quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
 // Full reports whether b has no room for another row.
 func (q *Query) Full(b *result.Builder) bool {
 	return q.MaxRows > 0 && b.Len() >= q.MaxRows || q.MaxBytes > 0 && b.Size() >= q.MaxBytes

@@ -9,6 +9,7 @@ import (
 
 	"github.com/duckdb/duckdb-go/v2/mapping"
 
+	"github.com/edocs-dev/edocs/internal/engine"
 	"github.com/edocs-dev/edocs/internal/refusal"
 )
 
@@ -74,7 +75,7 @@ func (l *loader) create(table, query string) (rows int64, err error) {
 	// DuckDB keeps what it reads and writes until it meets the limit, so a low
 	// one costs nothing. Only very wide rows need more.
 	for _, memory := range []string{"512MiB", "2GiB", "8GiB"} {
-		rows, err = l.exec(fmt.Sprintf("SET memory_limit = '%s'; CREATE TABLE %s AS %s", memory, quoteName(table), query))
+		rows, err = l.exec(fmt.Sprintf("SET memory_limit = '%s'; CREATE TABLE %s AS %s", memory, engine.Quote(table), query))
 		if e, ok := err.(*duckError); !ok || e.kind != mapping.ErrorTypeOutOfMemory { //nolint:errorlint // exec does not wrap
 			break
 		}
@@ -131,8 +132,6 @@ func (e *duckError) explain(path string) error {
 	}
 	return refusal.New(refusal.Unavailable, "%s could not be loaded: %v", path, e)
 }
-
-func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 

@@ -26,6 +26,7 @@ type grid struct {
 	path      string
 	encoding  encoding.Encoding // nil for UTF-8, or what a byte order mark says
 	delimiter byte              // 0 until it is known
+	decoded   bool              // the file's bytes are not the text that was read
 	notes     notes
 
 	// The rest is for copies. Each of their rows starts with its number in the
@@ -34,8 +35,6 @@ type grid struct {
 	width  int
 	wide   bool      // some row has more than one value
 	keys   []jsonKey // of JSON, which has no header row
-
-	decoded bool // the file's bytes are not the text that was read
 }
 
 // place names a line in the words of the original's format.
@@ -51,6 +50,10 @@ const (
 	maxRowBytes = 8 << 20
 	maxColumns  = 4096
 )
+
+func (g *grid) rowTooLong(line int) *refusal.Error {
+	return refusal.New(refusal.TooLarge, "%s has a row of more than %d MiB at %s", g.name, maxRowBytes>>20, g.place(line))
+}
 
 // A block is whole rows of a grid, so blocks can be read side by side.
 type block struct {
@@ -143,8 +146,7 @@ func (g *grid) blocks() iter.Seq2[block, error] {
 				b.text, rest = b.text[:end], b.text[end:]
 			}
 			if b.text == "" && len(rest) > maxRowBytes {
-				yield(b, refusal.New(refusal.TooLarge, "%s has a row of more than %d MiB at %s", g.name, maxRowBytes>>20, g.place(line)).
-					WithHint("Look there for a quote that is never closed."))
+				yield(b, g.rowTooLong(line).WithHint("Look there for a quote that is never closed."))
 				return
 			}
 			if b.text != "" && !yield(b, nil) {

@@ -47,7 +47,7 @@ func copyJSON(path string, set *settings, meter *meter) ([]*grid, error) {
 		return nil, err
 	}
 	defer file.Close()
-	g := &grid{name: path, path: file.Name(), delimiter: ',', copied: true}
+	g := &grid{name: path, path: file.Name(), delimiter: ',', copied: true, keys: []jsonKey{}}
 	c := &jsonCopier{grid: g, set: set, index: map[string]int{}, out: bufio.NewWriterSize(file, 1<<16)}
 
 	defer every(progressInterval, func() { meter.set(in.done()) })()
@@ -60,9 +60,6 @@ func copyJSON(path string, set *settings, meter *meter) ([]*grid, error) {
 	}
 	if err != nil {
 		return nil, err
-	}
-	if g.keys == nil {
-		g.keys = []jsonKey{}
 	}
 	return []*grid{g}, errors.Join(c.out.Flush(), file.Close())
 }
@@ -79,7 +76,7 @@ func (c *jsonCopier) copyLines(text io.Reader) error {
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return refusal.New(refusal.TooLarge, "%s has a row of more than %d MiB at line %d", c.grid.name, maxRowBytes>>20, line)
+		return c.grid.rowTooLong(line)
 	} else if lines.Err() != nil {
 		return damaged(c.grid.name, lines.Err())
 	}

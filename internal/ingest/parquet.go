@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/edocs-dev/edocs/internal/engine"
 )
 
 func loadParquet(l *loader, sourcePath string, paths []string, set *settings) ([]Table, error) {
@@ -35,13 +37,13 @@ func loadParquet(l *loader, sourcePath string, paths []string, set *settings) ([
 	list := make([]string, len(names))
 	for i, name := range columnNames(names) {
 		c := &table.Columns[i]
-		list[i] = quoteName(c.Name)
+		list[i] = engine.Quote(c.Name)
 		if given, ok := set.types[fold(name)]; ok {
 			c.Type = given.sql
 			list[i] += "::" + c.Type
 		}
 		c.Name = name
-		list[i] += " AS " + quoteName(name)
+		list[i] += " AS " + engine.Quote(name)
 	}
 	l.meter.step(1)
 	table.Rows, err = l.create(table.Name, "SELECT "+strings.Join(list, ", ")+" "+query)

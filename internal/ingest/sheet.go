@@ -12,8 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-
-	"github.com/edocs-dev/edocs/internal/refusal"
 )
 
 // A sheetCopier writes a worksheet's rows as those of a grid.
@@ -195,7 +193,7 @@ func (c *sheetCopier) endRow() error {
 		c.line = appendCell(append(c.line, ','), cell)
 	}
 	if len(c.line) > maxRowBytes {
-		return refusal.New(refusal.TooLarge, "%s has a row of more than %d MiB at row %d", c.grid.name, maxRowBytes>>20, c.row)
+		return c.grid.rowTooLong(c.row)
 	}
 	c.line = append(c.line, '\n')
 	_, err := c.out.Write(c.line)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/edocs-dev/edocs/internal/engine"
 	"github.com/edocs-dev/edocs/internal/refusal"
 )
 
@@ -52,7 +53,7 @@ func loadTable(l *loader, table *Table, grids []*grid, set *settings, share floa
 		l.meter.step(share)
 		rows, err := l.create(table.Name, in.query(types))
 		if err == nil && rows != table.Rows {
-			_, _ = l.exec("DROP TABLE " + quoteName(table.Name))
+			_, _ = l.exec("DROP TABLE " + engine.Quote(table.Name))
 			return fmt.Errorf("%s: DuckDB read %d of %d rows", grids[0].name, rows, table.Rows)
 		}
 		return err

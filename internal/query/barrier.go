@@ -50,6 +50,29 @@ func (r *resolver) harmlessReads(s *syntax.Select) []*read {
 	return reads
 }
 
+func (r *resolver) readOf(source syntax.Source) *read {
+	if i := slices.IndexFunc(r.reads, func(rd *read) bool { return rd.source == source }); i >= 0 {
+		return r.reads[i]
+	}
+	return nil
+}
+
+// flatten returns the sources that a block joins, and the conjuncts of all its conditions.
+func flatten(s *syntax.Select) (sources []syntax.Source, conditions []syntax.Expr) {
+	var walk func(syntax.Source)
+	walk = func(source syntax.Source) {
+		if j, ok := source.(*syntax.Join); ok {
+			walk(j.Left)
+			walk(j.Right)
+			conditions = append(conditions, syntax.Conjuncts(j.On)...)
+		} else if source != nil {
+			sources = append(sources, source)
+		}
+	}
+	walk(s.From)
+	return sources, append(conditions, syntax.Conjuncts(s.Where)...)
+}
+
 // filtersBy notes a condition of the caller's, wherever it is, and returns it.
 func (r *resolver) filtersBy(e syntax.Expr) syntax.Expr {
 	r.fallible = r.fallible || r.policy == nil && r.risk(e) == risky

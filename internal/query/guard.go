@@ -22,6 +22,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/edocs-dev/edocs/internal/engine"
 	"github.com/edocs-dev/edocs/internal/engine/duckdb"
 	"github.com/edocs-dev/edocs/internal/query/syntax"
 	"github.com/edocs-dev/edocs/internal/refusal"
@@ -175,4 +176,4 @@ func (g *Guard) CheckFunction(ctx context.Context, sql string) ([]string, error)
 }
 
 // Quote returns name as an identifier for a statement.
-func Quote(name string) string { return syntax.Quote(name) }
+func Quote(name string) string { return engine.Quote(name) }

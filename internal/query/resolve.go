@@ -52,8 +52,6 @@ const (
 	maxNodes = 200_000
 	// maxRepeated bounds the nodes that DuckDB will copy, each of which it binds again.
 	maxRepeated = 20_000
-	// maxColumns bounds a select list and the keys that are matched against it.
-	maxColumns = 2000
 )
 
 // refuse records a violation, and returns an expression to carry on with.

@@ -19,12 +19,12 @@ func (r *resolver) block(s *syntax.Select, outer *scope) (*syntax.Select, *scope
 
 	for _, item := range s.Items {
 		// Each name is looked for among those before it, so a list that is too long stops early.
-		if r.selectItem(item, sc); len(sc.outputs.fields) > maxColumns {
+		if r.selectItem(item, sc); len(sc.outputs.fields) > syntax.MaxColumns {
 			break
 		}
 	}
-	if max(len(sc.outputs.fields), len(s.GroupBy), len(s.OrderBy), len(s.DistinctOn)) > maxColumns {
-		r.refuse(refusal.New(refusal.TooLarge, "a select list, GROUP BY or ORDER BY is past the limit of %d columns", maxColumns).WithHint("Name the columns that you need."))
+	if max(len(sc.outputs.fields), len(s.GroupBy), len(s.OrderBy), len(s.DistinctOn)) > syntax.MaxColumns {
+		r.refuse(syntax.ErrTooWide)
 		return out, &scope{outputs: heading{open: true}}
 	}
 	for i, f := range sc.outputs.fields {

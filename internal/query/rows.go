@@ -172,26 +172,3 @@ func (r *resolver) inside(e syntax.Expr) syntax.Expr {
 	}
 	return syntax.Apply(c.Name, args...)
 }
-
-func (r *resolver) readOf(source syntax.Source) *read {
-	if i := slices.IndexFunc(r.reads, func(rd *read) bool { return rd.source == source }); i >= 0 {
-		return r.reads[i]
-	}
-	return nil
-}
-
-// flatten returns the sources that a block joins, and the conjuncts of all its conditions.
-func flatten(s *syntax.Select) (sources []syntax.Source, conditions []syntax.Expr) {
-	var walk func(syntax.Source)
-	walk = func(source syntax.Source) {
-		if j, ok := source.(*syntax.Join); ok {
-			walk(j.Left)
-			walk(j.Right)
-			conditions = append(conditions, syntax.Conjuncts(j.On)...)
-		} else if source != nil {
-			sources = append(sources, source)
-		}
-	}
-	walk(s.From)
-	return sources, append(conditions, syntax.Conjuncts(s.Where)...)
-}

@@ -13,8 +13,6 @@ import (
 	"github.com/edocs-dev/edocs/internal/engine"
 )
 
-func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
 func (d *database) Tables(ctx context.Context) ([]engine.Table, error) {
 	var tables []engine.Table
 	var definitions []string
@@ -98,7 +96,7 @@ func (d *database) describe(ctx context.Context, t *engine.Table, definition str
 // the span of the row ids, and what the file has room for.
 func (d *database) count(ctx context.Context, t *engine.Table) error {
 	const small = 100_000
-	name := "main." + quote(t.Name)
+	name := "main." + engine.Quote(t.Name)
 	err := d.db.QueryRowContext(ctx, fmt.Sprintf("SELECT count(*) FROM (SELECT 1 FROM %s LIMIT %d)", name, small)).Scan(&t.Rows)
 	if err != nil || t.Rows < small {
 		return err
@@ -152,7 +150,7 @@ func (d *database) sampled(ctx context.Context, table, column string) (typeName,
 	var kinds sql.NullString
 	_ = d.db.QueryRowContext(ctx, fmt.Sprintf( // text suits whatever could not be read
 		"SELECT group_concat(DISTINCT typeof(v) ORDER BY typeof(v)) FROM (SELECT t.%s AS v FROM main.%s t LIMIT 1000) WHERE v IS NOT NULL",
-		quote(column), quote(table))).Scan(&kinds)
+		engine.Quote(column), engine.Quote(table))).Scan(&kinds)
 	switch kinds.String {
 	case "integer":
 		return "BIGINT", ""

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/edocs-dev/edocs/internal/engine"
 	"github.com/edocs-dev/edocs/internal/refusal"
 )
 
@@ -76,8 +77,8 @@ func checkGroups(s *Select) error {
 			continue
 		}
 		if c, ok := e.(*Column); ok && own[c.Table] {
-			return refusal.New(refusal.Engine, "column %s must appear in the GROUP BY clause or be part of an aggregate function", Quote(c.Label)).
-				WithHint("Add it to GROUP BY, or use any_value(%s).", Quote(c.Label))
+			return refusal.New(refusal.Engine, "column %s must appear in the GROUP BY clause or be part of an aggregate function", engine.Quote(c.Label)).
+				WithHint("Add it to GROUP BY, or use any_value(%s).", engine.Quote(c.Label))
 		}
 		pending = append(pending, Operands(e)...)
 	}

@@ -69,10 +69,7 @@ func each[T any](p *printer, separator string, list []T, write func(T)) {
 	}
 }
 
-// Quote returns name as an identifier.
-func Quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
-func (p *printer) identifier(name string) { p.write(Quote(name)) }
+func (p *printer) identifier(name string) { p.write(engine.Quote(name)) }
 
 func (p *printer) query(q Query) {
 	if p.err != nil {
@@ -145,7 +142,7 @@ func (p *printer) block(s *Select) {
 		} else {
 			p.expr(item.Expr)
 		}
-		p.write(" AS ", Quote(item.Alias))
+		p.write(" AS ", engine.Quote(item.Alias))
 	})
 	if s.From != nil {
 		p.write(" FROM ")
@@ -278,7 +275,7 @@ func (p *printer) source(s Source) {
 	switch s := s.(type) {
 	case *Table:
 		each(p, ".", s.Path, p.identifier)
-		p.write(" AS ", Quote(s.Alias.Name))
+		p.write(" AS ", engine.Quote(s.Alias.Name))
 	case *Derived:
 		if s.Lateral {
 			p.use("LATERAL")

@@ -42,7 +42,7 @@ func (p *printer) expr(e Expr) {
 		case e.Table == "":
 			p.identifier(e.Name)
 		default:
-			p.write(strings.ReplaceAll(cmp.Or(e.Read, "%s"), "%s", Quote(e.Table)+"."+Quote(e.Name)))
+			p.write(strings.ReplaceAll(cmp.Or(e.Read, "%s"), "%s", engine.Quote(e.Table)+"."+engine.Quote(e.Name)))
 		}
 	case *Call:
 		p.call(e)
@@ -182,7 +182,7 @@ func (p *printer) subquery(s *Subquery) {
 		p.nested(s.Query)
 		p.write(")")
 	case p.onlyRow != "" && !oneRow(s.Query):
-		p.write("(SELECT ", p.onlyRow, "(s.", Quote(OutputName(0)), ") FROM ")
+		p.write("(SELECT ", p.onlyRow, "(s.", engine.Quote(OutputName(0)), ") FROM ")
 		p.nested(s.Query)
 		p.write(" AS s)")
 	default:
@@ -273,7 +273,7 @@ func (p *printer) arguments(c *Call, first int, separator string) {
 			p.write(separator)
 		}
 		if c.Names != nil && c.Names[i] != "" {
-			p.write(Quote(c.Names[i]), " := ")
+			p.write(engine.Quote(c.Names[i]), " := ")
 		}
 		p.expr(c.Args[i])
 	}
