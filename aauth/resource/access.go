@@ -41,13 +41,13 @@ func (res *Resource) Require(access Access, next http.Handler) http.Handler {
 }
 
 // RequireTools protects an MCP server. A call of a tool needs that tool's
-// access, whose Operation may be left out, and a call of any other is refused.
-// Every other message needs the access rest.
+// access, whose Operation is the tool itself unless it or a Scope is given. A call
+// of any other tool is refused. Every other message needs the access rest.
 func (res *Resource) RequireTools(tools map[string]Access, rest Access, server http.Handler) http.Handler {
 	res.check(rest)
 	complete := map[string]Access{}
 	for name, access := range tools {
-		if access.Scope == "" {
+		if access.Scope == "" && len(access.Operation.List) == 0 {
 			access.Operation = aauth.Tool(name)
 		}
 		res.check(access)

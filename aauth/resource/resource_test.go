@@ -144,6 +144,19 @@ func TestEachModeAsksForItsToken(t *testing.T) {
 	}
 }
 
+func TestAToolKeepsTheOperationThatItIsGiven(t *testing.T) {
+	s := newScene(t)
+	tools := map[string]resource.Access{"wire": {Mode: aauth.ModePerCall, Operation: aauth.OperationID("pay")}, "post": {Mode: aauth.ModePerCall}}
+	s.mux.Handle("/tools", s.RequireTools(tools, resource.Access{}, http.NotFoundHandler()))
+	for name, want := range map[string]aauth.Operations{"wire": aauth.OperationID("pay"), "post": aauth.Tool("post")} {
+		call := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"` + name + `","arguments":{}}}`
+		asked := s.want(s.call(s.person, "/tools", call), 401, aauth.NeedAuthToken)
+		if _, doc, _ := s.read(s.home.Issuer(aauth.PersonServer), asked.need.ResourceToken); !doc.Covers(want) {
+			t.Errorf("%s asks for %+v, want %+v", name, doc.Operations, want)
+		}
+	}
+}
+
 func TestOnlyTheChosenServerDecides(t *testing.T) {
 	s := newScene(t)
 	mallory := aauthtest.NewServer(t, "mallory.localhost", aauth.AccessServer)
