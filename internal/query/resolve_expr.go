@@ -51,37 +51,47 @@ func (r *resolver) expr(e syntax.Expr, sc *scope) syntax.Expr {
 var keywords = map[string]string{"current_date": "current_date", "current_timestamp": "now", "localtimestamp": "current_localtimestamp"}
 
 func (r *resolver) name(n *syntax.Name, sc *scope) syntax.Expr {
+	e, _ := r.named(n, sc)
+	return e
+}
+
+// named resolves a name, and also returns what a column that selects it is called.
+func (r *resolver) named(n *syntax.Name, sc *scope) (syntax.Expr, string) {
+	last := n.Path[len(n.Path)-1]
 	for s := sc; s != nil; s = s.outer {
 		if !r.spend((len(s.sources.heading.fields) + len(s.outputs.fields)) / 256) {
-			return unresolved()
+			return unresolved(), last
 		}
 		found, rest := s.lookup(n.Path)
 		if len(found) == 0 {
 			continue
 		}
 		if len(found) > 1 {
-			return r.refuse(mistake("more than one table has a column %s", quotePath(n.Path)).WithHint("Write it as table.column."))
+			return r.refuse(mistake("more than one table has a column %s", quotePath(n.Path)).WithHint("Write it as table.column.")), last
 		}
 		if s.reached != nil {
 			*s.reached = true
 		}
 		e := r.reuse(found[0])
 		if found[0].aliased && !sc.key && syntax.Contains(e, isRandom) {
-			return r.refuse(refusal.New(refusal.Unsupported, "%s would be drawn at random again here", quotePath(n.Path)).WithHint("Compute it in a subquery."))
+			return r.refuse(refusal.New(refusal.Unsupported, "%s would be drawn at random again here", quotePath(n.Path)).WithHint("Compute it in a subquery.")), last
 		}
 		r.use(e)
+		if len(rest) == 0 {
+			return e, found[0].name
+		}
 		for _, part := range rest {
 			e = r.apply("[]", e, syntax.String(part))
 		}
-		return e
+		return e, last
 	}
 	if function, ok := keywords[strings.ToLower(n.Path[0])]; ok && len(n.Path) == 1 {
-		return syntax.Apply(function)
+		return syntax.Apply(function), last
 	}
 	if !r.spend(maxNodes / 1000) { // a hint takes some finding
-		return unresolved()
+		return unresolved(), last
 	}
-	return r.refuse(sc.noColumn(n.Path))
+	return r.refuse(sc.noColumn(n.Path)), last
 }
 
 func isRandom(e syntax.Expr) bool {

@@ -101,6 +101,9 @@ func (r *resolver) table(s *syntax.Table, outer *scope) (syntax.Source, sources)
 	}
 	if s.Alias.Columns != nil {
 		rel.heading = r.rename(rel.heading, s.Alias.Columns)
+		for _, f := range rel.heading.fields {
+			f.expr.(*syntax.Column).Label = f.name
+		}
 	}
 	return out, only(rel)
 }

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -66,12 +67,14 @@ func (r *resolver) selectItem(item syntax.Item, sc *scope) {
 		return
 	}
 	before := r.spent
-	f := field{name: item.Alias, expr: r.expr(item.Expr, sc), aliased: item.Alias != ""}
-	f.nodes = r.spent - before
-	if name, ok := item.Expr.(*syntax.Name); ok && !f.aliased && !syntax.Is[*syntax.Column](f.expr) {
-		f.name = name.Path[len(name.Path)-1]
+	f := field{aliased: item.Alias != ""}
+	if name, ok := item.Expr.(*syntax.Name); ok && r.spend(1) {
+		f.expr, f.name = r.named(name, sc)
+	} else {
+		f.expr = r.expr(item.Expr, sc)
 	}
-	if f.name == "" {
+	f.nodes = r.spent - before
+	if f.name = cmp.Or(item.Alias, f.name); f.name == "" {
 		f.name = syntax.Label(f.expr)
 	}
 	sc.outputs.fields = append(sc.outputs.fields, f)
