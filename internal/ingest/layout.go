@@ -97,17 +97,21 @@ func (l *layout) sample() (rows []row, err error) {
 
 // findTop returns the index of the table's first row, below any title.
 func (l *layout) findTop(rows []row) (top int) {
-	width := 0 // the most cells that a row fills
+	width, edge := 0, 0 // the most cells that a row fills, and the last column that any does
 	for _, r := range rows {
-		width = max(width, filled(r.cells))
+		width, edge = max(width, filled(r.cells)), max(edge, reach(r.cells))
+	}
+	// pandas leaves the names of its index empty, as in ",weight", and fills the rest.
+	indexed := func(r row) bool {
+		n := filled(r.cells)
+		return n < width && reach(r.cells) == edge && filled(r.cells[edge-n:edge]) == n
 	}
 	for ; top < min(len(rows)-1, titleRows); top++ {
 		r, next := rows[top], rows[top+1]
 		n := filled(r.cells)
 		comment := strings.HasPrefix(r.cells[0], "#") && // so does a header such as "#,name"
 			(len(r.cells) != len(rows[(top+len(rows))/2].cells) || strings.HasPrefix(next.cells[0], "# ") || l.namesValues(next, rows[top+2:]))
-		// pandas leaves the first name empty: ",weight".
-		lone := n == 1 && width > 1 && (width > 2 || len(r.cells) != 2 || trim(r.cells[0]) != "")
+		lone := n == 1 && width > 1 && !indexed(r)
 		apart := width == 1 && next.line > r.last+1 && l.namesValues(next, rows[top+2:])
 		if !comment && !lone && !apart {
 			break
@@ -119,12 +123,12 @@ func (l *layout) findTop(rows []row) (top int) {
 	for i := top; i < min(len(rows)-1, titleRows) && most < width; i++ {
 		n := filled(rows[i].cells)
 		if i > top && n > most && l.allNames(rows[i]) &&
-			(l.namesValues(rows[i], rows[i+1:]) || n == width && 2*most <= width) {
+			(l.namesValues(rows[i], rows[i+1:]) || n == width && 2*most <= width && !indexed(rows[top])) {
 			return i
 		}
 		most = max(most, n)
 	}
-	if top > 0 && filled(rows[top].cells) < 2 && width > 1 {
+	if top > 0 && filled(rows[top].cells) < 2 && width > 1 && !indexed(rows[top]) {
 		return 0 // a table with little in it but its first column
 	}
 	return top
@@ -135,6 +139,15 @@ func filled(cells []string) (n int) {
 		if trim(cell) != "" {
 			n++
 		}
+	}
+	return n
+}
+
+// reach returns the number of cells up to the last that is filled.
+func reach(cells []string) int {
+	n := len(cells)
+	for n > 0 && trim(cells[n-1]) == "" {
+		n--
 	}
 	return n
 }
@@ -242,8 +255,8 @@ func (l *layout) isUnits(r row, below []class) bool {
 }
 
 func (l *layout) name(cells []string) error {
-	for len(cells) > maxColumns && trim(cells[len(cells)-1]) == "" {
-		cells = cells[:len(cells)-1]
+	if len(cells) > maxColumns {
+		cells = cells[:max(reach(cells), maxColumns)]
 	}
 	if len(cells) > maxColumns {
 		return tooManyColumns(l.grid.name)

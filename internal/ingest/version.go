@@ -16,7 +16,7 @@ import (
 
 // revision is part of every version. Raise it when the same file would now
 // load differently, so that older copies are replaced.
-const revision = 1
+const revision = 2
 
 // A version is a source as it stood at one moment.
 type version struct {
