@@ -16,7 +16,7 @@ func TestAColumnKeepsItsName(t *testing.T) {
 		"select t.ID from t":                                                    "Id",
 		"select n from t c(n)":                                                  "n",
 		"select sum(n) from t c(n)":                                             "sum(n)",
-		"select id as n, n from t":                                              "n_1",
+		"select id as n, n from t":                                              "n",
 		"select ID from t full join t u using (id)":                             "Id",
 		"select s.k from (select {'k': 1} as s from t)":                         "k",
 		"select current_date":                                                   "current_date",

@@ -66,12 +66,13 @@ func (d *database) describe(ctx context.Context, t *engine.Table, definition str
 	}
 	// The catalog does not say which column has a collation of its own.
 	collated := t.View || strings.Contains(strings.ToUpper(definition), "COLLATE")
+	patience := sampleTime
 	for i := range t.Columns {
 		c := &t.Columns[i]
 		if c.Type, c.Read = declared(c.Native); c.Type == "" {
-			c.Type, c.Read = d.sampled(ctx, t.Name, c.Name)
+			c.Type, c.Read = d.sampled(ctx, t.Name, c.Name, &patience)
 		}
-		if c.Type == "VARCHAR" && collated {
+		if (c.Type == "VARCHAR" || c.Type == untyped) && collated {
 			c.Read = "(" + cmp.Or(c.Read, "%s") + " COLLATE BINARY)"
 		}
 	}
@@ -128,7 +129,7 @@ func declared(native string) (typeName, read string) {
 	case has("DATETIME", "TIMESTAMP"):
 		return "TIMESTAMP", "iif(%s GLOB '????-??-?? ??:??:??', %s, edocs_stored_time(%s, 26))"
 	case has("BOOL"):
-		return "BOOLEAN", "CASE WHEN lower(%s) IN ('t', 'true') THEN 1 WHEN lower(%s) IN ('f', 'false') THEN 0 ELSE %s <> 0 END"
+		return "BOOLEAN", "iif(typeof(%s) IN ('text', 'blob'), edocs_cast(%s, 'BOOLEAN', TRUE), %s <> 0)"
 	case name == "JSON":
 		return "JSON", asText
 	case has("INT"):
@@ -143,21 +144,45 @@ func declared(native string) (typeName, read string) {
 	return "", ""
 }
 
+// untyped is the type of a column whose values could not be seen. The guard
+// computes nothing from it without a CAST, where a guess could give a wrong answer.
+const untyped = "ANY"
+
+// sampleTime bounds each look at a column's values: a view can run without end.
+const sampleTime = time.Second
+
 // sampled judges a column by its first values, as is needed for what a view computes.
-func (d *database) sampled(ctx context.Context, table, column string) (typeName, read string) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	var kinds sql.NullString
-	_ = d.db.QueryRowContext(ctx, fmt.Sprintf( // text suits whatever could not be read
-		"SELECT group_concat(DISTINCT typeof(v) ORDER BY typeof(v)) FROM (SELECT t.%s AS v FROM main.%s t LIMIT 1000) WHERE v IS NOT NULL",
-		engine.Quote(column), engine.Quote(table))).Scan(&kinds)
-	switch kinds.String {
+// If its first rows have none, it searches on for as long as patience lasts.
+func (d *database) sampled(ctx context.Context, table, column string, patience *time.Duration) (typeName, read string) {
+	values := fmt.Sprintf("SELECT t.%s AS v FROM main.%s t", engine.Quote(column), engine.Quote(table))
+	kinds, err := d.kinds(ctx, values, sampleTime)
+	if err == nil && kinds == "" {
+		start := time.Now()
+		kinds, err = d.kinds(ctx, values+" WHERE t."+engine.Quote(column)+" IS NOT NULL", *patience)
+		*patience -= time.Since(start)
+	}
+	if err != nil {
+		return untyped, ""
+	}
+	switch kinds {
 	case "integer":
 		return "BIGINT", ""
 	case "real", "integer,real":
 		return "DOUBLE", ""
 	case "blob":
 		return "BLOB", ""
+	case "": // not cast, so that numbers which come later sort as numbers
+		return "VARCHAR", ""
 	}
 	return "VARCHAR", asText
+}
+
+// kinds lists the storage classes, other than NULL, in the first rows of a query.
+func (d *database) kinds(ctx context.Context, values string, limit time.Duration) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	var kinds sql.NullString
+	err := d.db.QueryRowContext(ctx, fmt.Sprintf(
+		"SELECT group_concat(DISTINCT typeof(v) ORDER BY typeof(v)) FROM (%s LIMIT 1000) WHERE v IS NOT NULL", values)).Scan(&kinds)
+	return kinds.String, err
 }

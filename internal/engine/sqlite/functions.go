@@ -267,6 +267,9 @@ func convert(v any, to string) any {
 	s := strings.TrimSpace(text(v))
 	switch to {
 	case "BOOLEAN":
+		if n := number(v); !math.IsNaN(n) {
+			return n != 0
+		}
 		return booleans[strings.ToLower(s)]
 	case "DATE", "TIMESTAMP", "TIMESTAMPTZ":
 		switch t, ok := engine.ParseTime(s); {

@@ -7,7 +7,7 @@ var sqlite = &dialect{
 	name: "SQLite", placeholder: "?#", noLimit: " LIMIT -1", laxGroups: true, onlyRow: "edocs_only",
 	crossJoin: " JOIN ", // CROSS JOIN would fix the order of the loops
 	missing: onlyDuckDB("LATERAL", "column aliases", "INTERSECT ALL", "EXCEPT ALL",
-		"ROLLUP, CUBE or GROUPING SETS", "ANY or ALL with a subquery"),
+		"ROLLUP, CUBE or GROUPING SETS", "ANY or ALL with a subquery", "RANGE with an offset over DECIMAL"),
 	types: map[string]string{
 		"bool": "INTEGER", "TINYINT": "INTEGER", "SMALLINT": "INTEGER", "INTEGER": "INTEGER", "BIGINT": "INTEGER", "decimal": "REAL",
 		"double": "REAL", "text": "TEXT", "null": "TEXT", "date": "TEXT", "timestamp": "TEXT", "instant": "TEXT", "json": "TEXT", "blob": "BLOB",
@@ -21,9 +21,13 @@ var sqlite = &dialect{
 			"cast(int,int); cast(double,int); cast(int,decimal); cast(decimal,decimal); cast(double,decimal); cast(text,decimal)": "edocs_cast({0}, '{name of type}', FALSE)",
 		"try_cast(text,int); try_cast(text,decimal); try_cast(text,double); try_cast(text,bool); " +
 			"try_cast(text,date); try_cast(text,timestamp)": "edocs_cast({0}, '{name of type}', TRUE)",
+		// From a column whose type is not known.
+		"cast(,int); cast(,decimal); cast(,double); cast(,bool); cast(,date); cast(,timestamp)": "edocs_cast({0}, '{name of type}', FALSE)",
+		"cast(,text)": "CAST({0} AS TEXT)",
+
 		"cast(decimal,int)":                        "edocs_cast(round({0}), '{name of type}', FALSE)",
 		"cast(decimal,text)":                       "iif({0} IS NULL, NULL, printf('%.{its scale}f', {0}))",
-		"cast(int,bool)":                           "({0} <> 0)",
+		"cast(int,bool)":                           "edocs_cast({0}, 'BOOLEAN', TRUE)", // to SQLite, any text is <> 0
 		"cast(bool,text)":                          "CASE {0} WHEN 1 THEN 'true' WHEN 0 THEN 'false' END",
 		"cast(text,json)":                          "json({0})",
 		"cast(date,timestamp); cast(date,instant)": "({0} || ' 00:00:00')",

@@ -311,6 +311,7 @@ func (p *printer) closeCall(c *Call, canWindow bool) {
 		p.write(" ", w.Unit, " BETWEEN ")
 		each(p, " AND ", []Bound{w.Start, w.End}, func(b Bound) {
 			if b.Offset != nil {
+				p.checkRange(w, b.Offset.Type())
 				p.expr(b.Offset)
 				p.write(" ")
 			}
@@ -322,6 +323,22 @@ func (p *printer) closeCall(c *Call, canWindow bool) {
 		p.write(" EXCLUDE ", w.Exclude)
 	}
 	p.write(")")
+}
+
+// checkRange refuses a frame whose offset the engine would measure otherwise than
+// DuckDB. SQLite ignores one from text, as its dates are, and has no exact decimals.
+func (p *printer) checkRange(w *Window, offset Type) {
+	if p.native || w.Unit != "RANGE" || len(w.OrderBy) != 1 {
+		return
+	}
+	key := w.OrderBy[0].Expr.Type()
+	if key.Kind == Decimal {
+		p.use("RANGE with an offset over DECIMAL")
+	}
+	timed := key.in(moments) || key.Kind == Time || key.Kind == Interval
+	if fits := key.in(numbers) && offset.in(numbers) || timed && offset.Kind == Interval; !fits {
+		p.lacks("RANGE with an offset of " + describe(offset) + " over " + describe(key))
+	}
 }
 
 // oneRow reports whether q is sure to give at most one row.
