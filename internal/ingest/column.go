@@ -27,12 +27,14 @@ type chooser struct {
 	grid  *grid // the first
 	notes *notes
 
+	fractions bool    // of any grid
 	notations [2]bool // some column can be read in this notation alone
 	orders    [2]bool // likewise
 }
 
-func chooseTypes(columns []*column, g *grid, set *settings, notes *notes) {
-	ch := chooser{set: set, grid: g, notes: notes}
+func chooseTypes(columns []*column, surveys []*survey, set *settings, notes *notes) {
+	ch := chooser{set: set, grid: surveys[0].grid, notes: notes}
+	ch.fractions = slices.ContainsFunc(surveys, func(s *survey) bool { return s.fractions })
 	for _, c := range columns {
 		for i := range 2 {
 			ch.notations[i] = ch.notations[i] ||
@@ -124,15 +126,15 @@ func (ch *chooser) chooseNotation(c *column) (likely, certain bool) {
 	case asPoint && (!asComma || marks == 0):
 		return true, true
 	case !asPoint:
-		// In a copy 1.234 came from a number, whatever the text cells say. Commas
+		// In a copy 1.234 may have come from a number, whatever the text cells say. Commas
 		// among decimal points are more likely lists, and points alone addresses.
-		mixed := ch.grid.copied && c.numbers[comma].traits&grouped != 0 && c.numbers[point].traits&hasFraction != 0
+		mixed := ch.fractions && c.numbers[comma].traits&grouped != 0 && c.numbers[point].traits&hasFraction != 0
 		if !mixed && c.numbers[comma].count > c.numbers[point].count {
 			c.notation = comma
 		}
 		return asComma && !mixed && (semicolons || ch.notations[comma] && !ch.notations[point]), semicolons && asComma
-	case ch.grid.copied && c.numbers[point].traits&grouped == 0:
-		return true, true
+	case ch.fractions && c.numbers[point].traits&grouped == 0:
+		return true, !ch.notations[comma]
 	case ch.notations[comma] != ch.notations[point]:
 		if ch.notations[comma] {
 			c.notation = comma

@@ -119,8 +119,17 @@ func TestWorkbookCells(t *testing.T) {
 	mixed := workbook(t, func(f *excelize.File) error {
 		return setRows(f, "Sheet1", 1, []any{"n"}, []any{1.234}, []any{"2,5"})
 	})
+	besideCommas := func(n any) string {
+		return workbook(t, func(f *excelize.File) error {
+			return setRows(f, "Sheet1", 1, []any{"price", "n"}, []any{"19,99", 3}, []any{"2,50", n})
+		})
+	}
 	none := ingest.Options{}
 	runCases(t, "t.xlsx", []fileCase{
+		{"thousands typed beside decimal commas", besideCommas("1.500"), none, outcome{columns: "price DECIMAL(18,2), n BIGINT",
+			rows: list("19.99|3", "2.50|1500"), notes: list("price: A comma", "n: A comma")}},
+		{"a fraction beside decimal commas", besideCommas(1.234), none, outcome{columns: "price DECIMAL(18,2), n DECIMAL(18,3)",
+			rows: list("19.99|3.000", "2.50|1.234"), notes: list("price: A comma", "n: A point")}},
 		{"types", typed(false), none, cells},
 		{"dates from 1904", typed(true), none, cells},
 		{"report", report, none, outcome{columns: "region VARCHAR, n BIGINT", rows: list("north|1", "north|2", "south|∅"),

@@ -31,10 +31,11 @@ type grid struct {
 
 	// The rest is for copies. Each of their rows starts with its number in the
 	// original, and their numbers have decimal points unless the owner says otherwise.
-	copied bool
-	width  int
-	wide   bool      // some row has more than one value
-	keys   []jsonKey // of JSON, which has no header row
+	copied    bool
+	width     int
+	wide      bool      // some row has more than one value
+	fractions bool      // some point may be a stored number's, and not typed as text
+	keys      []jsonKey // of JSON, which has no header row
 }
 
 // place names a line in the words of the original's format.

@@ -47,7 +47,7 @@ func copyJSON(path string, set *settings, meter *meter) ([]*grid, error) {
 		return nil, err
 	}
 	defer file.Close()
-	g := &grid{name: path, path: file.Name(), delimiter: ',', copied: true, keys: []jsonKey{}}
+	g := &grid{name: path, path: file.Name(), delimiter: ',', copied: true, fractions: true, keys: []jsonKey{}}
 	c := &jsonCopier{grid: g, set: set, index: map[string]int{}, out: bufio.NewWriterSize(file, 1<<16)}
 
 	defer every(progressInterval, func() { meter.set(in.done()) })()

@@ -222,7 +222,9 @@ func (c *sheetCopier) value(stored string) (string, error) {
 	if err != nil || math.IsNaN(value) {
 		return "", errBadCell
 	}
-	return c.book.format(stored, value, c.style), nil
+	cell := c.book.format(stored, value, c.style)
+	c.grid.fractions = c.grid.fractions || value != math.Trunc(value) && !strings.Contains(cell, ":") // not a time
+	return cell, nil
 }
 
 func (b *book) format(stored string, value float64, s cellStyle) string {

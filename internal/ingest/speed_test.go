@@ -28,7 +28,7 @@ func BenchmarkBlock(b *testing.B) {
 			b.Fatal(err)
 		}
 		columns, parts := unite([]*survey{s}, new(notes))
-		chooseTypes(columns, g, set, new(notes))
+		chooseTypes(columns, []*survey{s}, set, new(notes))
 		all := block{text: text.String(), line: 1}
 		b.Run(c.name+"/survey", func(b *testing.B) {
 			for b.SetBytes(int64(text.Len())); b.Loop(); {

@@ -38,7 +38,7 @@ func loadTable(l *loader, table *Table, grids []*grid, set *settings, share floa
 	if len(columns) > maxColumns {
 		return tooManyColumns(grids[0].name)
 	}
-	chooseTypes(columns, surveys[0].grid, set, &notes)
+	chooseTypes(columns, surveys, set, &notes)
 	var types []string
 	for _, c := range columns {
 		table.Columns = append(table.Columns, Column{c.name, c.sql})
