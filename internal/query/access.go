@@ -187,6 +187,9 @@ func (r *resolver) checked(c *syntax.Call) syntax.Expr {
 			r.readable(arg)
 		}
 	}
+	if r.policy != nil {
+		r.onlyNumbers(c)
+	}
 	return syntax.Typed(c)
 }
 

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/edocs-dev/edocs/internal/engine"
 	"github.com/edocs-dev/edocs/internal/query/syntax"
 	"github.com/edocs-dev/edocs/internal/refusal"
 )
@@ -59,6 +60,24 @@ func (r *resolver) rowPolicy(t *Table, stored heading) syntax.Expr {
 	r.policy = &rowPolicy{t, shape.Literals}
 	defer func() { r.policy = nil }()
 	return r.condition(s.Where, &scope{sources: only(relation{name: t.Name, table: t, heading: stored}), filters: true})
+}
+
+// measuring are the operators that would take text for a number. Equality does not, and keeps its index.
+var measuring = map[string]bool{"<>": true, "<": true, "<=": true, ">": true, ">=": true, "between": true, "+": true, "-": true, "*": true, "/": true, "%": true}
+
+// onlyNumbers makes text in an SQLite column of numbers NULL to a row policy.
+// SQLite ranks it above every number, so level >= 3 would show a row that says "n/a".
+func (r *resolver) onlyNumbers(c *syntax.Call) {
+	if r.policy.table.Engine.Kind() != engine.SQLite || !measuring[c.Name] {
+		return
+	}
+	for i, arg := range c.Args {
+		if b, kind := r.baseOf(arg), arg.Type().Kind; b != nil && (kind == syntax.Int || kind == syntax.Decimal || kind == syntax.Double) {
+			number := *arg.(*syntax.Column)
+			number.Read = "iif(typeof(%s) IN ('integer', 'real'), %s, NULL)"
+			c.Args[i], r.bases[&number] = &number, b
+		}
+	}
 }
 
 // Check reports the first row policy that is not a valid condition on its table.

@@ -95,3 +95,22 @@ func TestSQLiteRefusesARangeThatItCannotMeasure(t *testing.T) {
 	}
 	wantAnswers(t, s.View(nil), answers)
 }
+
+func TestSQLiteTextAmongNumbersIsNoLargeNumber(t *testing.T) {
+	s := sqliteScript(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, level INTEGER, price DECIMAL(5, 2)); CREATE TABLE none (n INTEGER);
+		INSERT INTO t (level, price) VALUES (1, 1.5), (5, 2.5), ('', ''), ('n/a', NULL), (NULL, NULL)`)
+	for policy, want := range map[string]string{
+		"level >= 3": "[[2]]", "3 < level": "[[2]]", "NOT level < 3": "[[2]]", "level <> 1": "[[2]]", "level NOT BETWEEN 0 AND 2": "[[2]]",
+		"level - 1 < 3": "[[1]]", "price > 2": "[[2]]", "level = 5": "[[2]]", "id IN (SELECT id FROM t WHERE level > 3)": "[[2]]",
+	} {
+		view := s.View(map[string]querytest.Grant{"t": {Allow: []string{"id"}, Rows: policy}})
+		if got := answer(t, view, inBerlin("from t order by id")); got != want {
+			t.Errorf("under %s: got %s, want %s", policy, got, want)
+		}
+	}
+	wantAnswers(t, s.View(nil), map[string]string{
+		"select max(price), avg(price), count(price) from t": `[["2.50",2,2]]`,
+		"select id from t where price > 2":                   "[[2]]",
+		"select level from t where id in (3, 4) order by id": `[[null],["n/a"]]`,
+	})
+}

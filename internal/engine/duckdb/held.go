@@ -79,11 +79,11 @@ func (c *conn) hold(ctx context.Context, t *result.Table, sql string) error {
 	var items, types []string
 	keys := make([]string, len(t.Columns))
 	for i, name := range heldNames(t) {
-		if name = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`; !strings.Contains(sql, name) {
+		if name = engine.Quote(name); !strings.Contains(sql, name) {
 			continue
 		}
 		value, readAs := decodeCell(heldType(t, i), fmt.Sprintf(`cells."%d"`, i))
-		if nestedOddity.MatchString(readAs) {
+		if readAs == "ANY" || nestedOddity.MatchString(readAs) {
 			return errCannotHold
 		}
 		// A result may come from another node, so the name of a type is only ever given as a string.

@@ -90,7 +90,39 @@ func (d *database) describe(ctx context.Context, t *engine.Table, definition str
 	if t.Rows = -1; err != nil || t.View {
 		return err
 	}
+	if err := d.findBlanks(ctx, t); err != nil {
+		return err
+	}
 	return d.count(ctx, t)
+}
+
+// findBlanks has empty text read as NULL, in the columns of numbers that hold it. An
+// import of CSV leaves it for a missing value, and SQLite ranks it above every number.
+// Other columns are left bare, for their indexes.
+func (d *database) findBlanks(ctx context.Context, t *engine.Table) error {
+	var numbers []*engine.Column
+	var names, tests []string
+	for i, c := range t.Columns {
+		if c.Type == "BIGINT" || c.Type == "DOUBLE" || strings.HasPrefix(c.Type, "DECIMAL") {
+			name := "t." + engine.Quote(c.Name)
+			numbers, names, tests = append(numbers, &t.Columns[i]), append(names, name), append(tests, "total("+name+" = '') > 0")
+		}
+	}
+	if numbers == nil {
+		return nil
+	}
+	blank := make([]any, len(numbers))
+	for i := range blank {
+		blank[i] = new(bool)
+	}
+	err := d.db.QueryRowContext(ctx, fmt.Sprintf("SELECT %s FROM (SELECT %s FROM main.%s t LIMIT 10000) t",
+		strings.Join(tests, ", "), strings.Join(names, ", "), engine.Quote(t.Name))).Scan(blank...)
+	for i, c := range numbers {
+		if *blank[i].(*bool) {
+			c.Read = "nullif(%s, '')"
+		}
+	}
+	return err
 }
 
 // count counts a small table. For a large one it takes the lesser of two bounds:
