@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/edocs-dev/edocs/internal/apikey"
+	"github.com/edocs-dev/edocs/internal/catalog"
 	"github.com/edocs-dev/edocs/internal/node"
 	"github.com/edocs-dev/edocs/internal/store"
-	"github.com/edocs-dev/edocs/internal/catalog"
 )
 
 func (c *cli) keyCommand() *cobra.Command {
