@@ -209,6 +209,7 @@ func FuzzFile(f *testing.F) {
 	f.Add(commented, "${HOME}")
 	f.Add(shared, "name")
 	f.Add("# only a comment", "a: b")
+	f.Add("\xfe\xff", "x")
 	f.Add("{roles: {analyst: {tables: {orders: }}}}", "null")
 	f.Add("roles: &a {r: *a}", "x")
 	f.Setenv("SHOP_PASSWORD", "a")

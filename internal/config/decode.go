@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/edocs-dev/edocs/internal/refusal"
 )
@@ -25,8 +27,9 @@ func parseYAML(file string, text []byte) (*yaml.Node, error) {
 	dec := yaml.NewDecoder(bytes.NewReader(text))
 	err := dec.Decode(&doc)
 	if errors.Is(err, io.EOF) { // nothing, or nothing but comments
+		comments, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text) // these decoders replace what is invalid
 		root := &yaml.Node{Kind: yaml.MappingNode}
-		return &yaml.Node{Kind: yaml.DocumentNode, HeadComment: strings.TrimSpace(string(text)), Content: []*yaml.Node{root}}, nil
+		return &yaml.Node{Kind: yaml.DocumentNode, HeadComment: strings.TrimSpace(string(comments)), Content: []*yaml.Node{root}}, nil
 	}
 	if err == nil {
 		if err = dec.Decode(&second); err == nil {

@@ -166,3 +166,13 @@ func TestEditWritesThroughALink(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAFileOfCommentsFromWindowsKeepsThem(t *testing.T) {
+	for _, text := range []string{"\xef\xbb\xbf# ok", "\xff\xfe#\x00 \x00o\x00k\x00"} {
+		dir := t.TempDir()
+		write(t, dir, text)
+		if err := decide(t, dir, config.Decision{Column: "id", Access: config.Allow}); err != nil || !strings.HasPrefix(textOf(t, dir), "# ok\n") {
+			t.Errorf("%q became %q, %v", text, textOf(t, dir), err)
+		}
+	}
+}
