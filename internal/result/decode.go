@@ -19,8 +19,8 @@ var errNotAResult = errors.New("not a result: want a JSON object with columns an
 // costs a large result more than reading it does. Its errors quote no value.
 func Decode(data []byte) (*Table, error) {
 	head, rows, _ := bytes.Cut(data, []byte(`,"rows":`)) // in a column's name, the quotes would be escaped
-	rows, closed := bytes.CutSuffix(bytes.TrimSpace(rows), []byte("}"))
-	rows = bytes.TrimSpace(rows)
+	rows, closed := bytes.CutSuffix(trim(rows), []byte("}"))
+	rows = trim(rows)
 	var object struct {
 		Columns []Column `json:"columns"`
 	}
@@ -30,14 +30,14 @@ func Decode(data []byte) (*Table, error) {
 	t := &Table{Columns: object.Columns, data: rows[1:]}
 	for start := 0; start < len(t.data); {
 		end, commas := valueEnd(t.data, start)
-		row := bytes.TrimSpace(t.data[start:end])
+		row := trim(t.data[start:end])
 		if end == len(t.data) {
 			return nil, errNotAResult
 		}
 		if start = end + 1; len(row) == 0 {
 			continue // there are no rows, or it is not JSON
 		}
-		if !isArray(row) || commas+1 != len(t.Columns) || len(bytes.TrimSpace(row[1:])) < 2 {
+		if !isArray(row) || commas+1 != len(t.Columns) || len(trim(row[1:])) < 2 {
 			return nil, fmt.Errorf("not a result: row %d does not have a value for each of %d columns", t.Len()+1, len(t.Columns))
 		}
 		t.ends = append(t.ends, start)
@@ -47,6 +47,9 @@ func Decode(data []byte) (*Table, error) {
 	}
 	return t, nil
 }
+
+// trim takes off what JSON counts as space, which is less than Unicode does.
+func trim(b []byte) []byte { return bytes.Trim(b, " \t\r\n") }
 
 func isArray(value []byte) bool { return len(value) > 0 && value[0] == '[' }
 

@@ -129,7 +129,7 @@ func TestDistinct(t *testing.T) {
 }
 
 func FuzzDecodeAgreesWithTheLibrary(f *testing.F) {
-	for _, rows := range []string{`[]`, ` [ [ 1 , "a" ] , [null,[]] ] `, `[["\\\"],[", {"a":[1,{"]":"}"}]}]]`, `[[1,2],3]`, `[null]`, `[[]]`, `{}`, `["[,"]`, `[[1,2],]`, `[[1,02]]`, `[[1,"\x"]]`, `[[1,2}]`, `[ ]`} {
+	for _, rows := range []string{`[]`, ` [ [ 1 , "a" ] , [null,[]] ] `, `[["\\\"],[", {"a":[1,{"]":"}"}]}]]`, `[[1,2],3]`, `[null]`, `[[]]`, `{}`, `["[,"]`, `[[1,2],]`, `[[1,02]]`, `[[1,"\x"]]`, `[[1,2}]`, `[ ]`, "[]\v", "\u00a0[]"} {
 		f.Add(rows)
 	}
 	f.Fuzz(func(t *testing.T, rows string) {
