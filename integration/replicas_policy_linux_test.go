@@ -147,13 +147,16 @@ func TestReplicasWithFilesOfTheirOwn(t *testing.T) {
 	for _, change := range []func() error{
 		func() error { return os.Remove(p.policyFile(1)) },
 		func() error { return renameio.WriteFile(p.policyFile(1), nil, 0o600) },
-		func() error { return renameio.WriteFile(p.policyFile(1), []byte(storeOnly), 0o600) },
 	} {
 		nodetest.Must(t, errors.Join(change(), ask(1, "region"), ask(0, "region")))
 		if got := p.policyText(t, 0); got != whole {
 			t.Fatalf("the other's file became:\n%s", got)
 		}
 	}
+	nodetest.Must(t, renameio.WriteFile(p.policyFile(1), []byte(storeOnly), 0o600))
+	nodetest.Refused(t, ask(1, "region"), refusal.Unavailable)
+	// With no note, it is a new replica's.
+	nodetest.Must(t, errors.Join(os.Remove(filepath.Join(p.dirs[1], ".edocs.yaml.agreed")), ask(1, "region"), ask(0, "region")))
 	if got := p.policyText(t, 1); !strings.Contains(got, "roles:") || !strings.Contains(got, storeOnly) {
 		t.Errorf("a file that only named the store became:\n%s", got)
 	}

@@ -143,6 +143,8 @@ func TestARemovedSourceStaysRemoved(t *testing.T) {
 	s := o.serve(o.file("staff.csv", staff))
 	s.want("analyst", "SELECT count(*) FROM staff", "[[2]]")
 	o.configure("# nothing for now")
+	s.want("analyst", "SELECT count(*) FROM staff", map[bool]string{false: "denied", true: "unavailable"}[o.store.Shared()])
+	o.configure("sources: {}")
 	s.want("analyst", "SELECT count(*) FROM staff", "denied")
 }
 

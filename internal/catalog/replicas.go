@@ -21,8 +21,8 @@ import (
 //
 // A note beside each file has the digest that it last agreed with. If that is still
 // in force, the file is an edit of it, and takes its place. If the file still
-// has that digest, or only names the store, it is brought up to date. Any other
-// holds edits that would be lost, or would bring back what was denied since.
+// has that digest, or is new and only names the store, it is brought up to date. Any
+// other holds edits that would be lost, or would bring back what was denied since.
 
 const noteName = "." + config.FileName + ".agreed"
 
@@ -71,9 +71,11 @@ func (c *Catalog) agree(ctx context.Context, publish bool) error {
 		}
 		if f.digest != "" {
 			noted := c.readNote(file)
-			if behind := noted == cfg.Digest() || cfg.SharesNothing(); behind && cfg.IsAt(file) {
+			if behind := noted == cfg.Digest() || noted == "" && cfg.SharesNothing(); behind && cfg.IsAt(file) {
 				return c.follow(ctx, file, cfg)
-			} else if noted != f.digest {
+			}
+			// An emptied file may be meant to withdraw everything, or be a new replica's deployed here by mistake.
+			if noted != f.digest || cfg.SharesNothing() {
 				return ErrOtherPolicy
 			}
 			// The last good version of a broken file may be older than what is in force.
