@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -54,7 +55,7 @@ func Edit(ctx context.Context, dir string, change func(*Editor) error) error {
 	return save(dir, target, e.doc)
 }
 
-// save puts doc at target, unless it is invalid.
+// save puts doc at target in one step, unless it is invalid. It keeps the file's mode.
 func save(dir, target string, doc *yaml.Node) error {
 	text, err := encode(doc)
 	if err != nil {
@@ -63,7 +64,7 @@ func save(dir, target string, doc *yaml.Node) error {
 	if _, err := parse(dir, text); err != nil {
 		return err
 	}
-	return replace(target, text)
+	return renameio.WriteFile(target, text, 0o600, renameio.WithTempDir(filepath.Dir(target)))
 }
 
 // Lock keeps every process from [Edit] until unlock is called. It returns where
@@ -120,24 +121,6 @@ func encode(doc *yaml.Node) ([]byte, error) {
 }
 
 var indentedBlank = regexp.MustCompile(`(?m)^ +$`)
-
-// replace puts text at path in one step. It keeps the file's mode, and a link to it.
-func replace(path string, text []byte) error {
-	mode := fs.FileMode(0o600)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-	}
-	f, err := os.CreateTemp(filepath.Dir(path), "."+FileName+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(text)
-	if err := errors.Join(err, f.Chmod(mode), f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
-}
 
 // An Editor makes the changes of one [Edit].
 type Editor struct {
