@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/edocs-dev/edocs/internal/bridge/bridgehost"
+	"github.com/edocs-dev/edocs/internal/node/nodetest"
 	"github.com/edocs-dev/edocs/internal/refusal"
 )
 
@@ -21,4 +22,16 @@ func TestABridgeDoesNotKeepAResultWhoseFileIsDeleted(t *testing.T) {
 	refused(t, read(), refusal.UnknownRef)
 	_, err := s.agent.Publish(t.Context(), held.ID, "")
 	refused(t, err, refusal.UnknownRef)
+}
+
+// The Sentinel would refuse it too, but only after its person had been asked.
+func TestAProviderProposesNoCallOnARevokedDocument(t *testing.T) {
+	s := newScene(t)
+	s.allowQ()
+	s.succeeds()
+	nodetest.Do(t, s.alice.RevokeDocument, s.staff.String())
+	proposed := count(t, s.alice, "provider_proposals")
+	if _, err := s.agent.Raw().Authorize(t.Context(), s.alice.ID, s.authorization()); err == nil || count(t, s.alice, "provider_proposals") != proposed {
+		t.Errorf("the call was proposed, and ended in %v", err)
+	}
 }

@@ -98,6 +98,8 @@ func TestRememberedConsentAndItsWithdrawal(t *testing.T) {
 	if consents := nodetest.Do(t, s.bob.ListConsents, store.Page{}); len(consents) != 0 {
 		t.Errorf("still remembered: %+v", consents)
 	}
+	_, err := agent.New(s.agent.Peek(), nil).PersonToken(s.yes.Context(), s.notes.ID)
+	s.wantCode(err, aauth.Denied)
 }
 
 // startAccessServer starts someone else's access server, which grants the scope that it is told to.
@@ -173,6 +175,12 @@ func TestAnAgentOfAnotherProvider(t *testing.T) {
 	s.wantCode(err, aauth.RevokedJWT)
 	s.agent = guest("planner") // a later token stands on its own
 	s.get(s.yes.Context(), "/export")
+
+	// Its key is not this node's to revoke, so only its enrolment stops it.
+	registry := s.bob.ID.URL(protocol.RegistryPath)
+	must(t, s.present(s.agent, registry, ""))
+	nodetest.Do(t, s.bob.RevokeAgent, "aauth:planner@vendor.localhost")
+	s.wantCode(s.present(s.agent, registry, ""), aauth.InvalidKey)
 }
 
 // asking returns a context whose person asks a question on each of the first pages, and then approves.
