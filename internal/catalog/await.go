@@ -93,11 +93,16 @@ func (c *Catalog) under(ctx context.Context, role, sql string, try func(*view) e
 	if err := c.Agree(ctx); err != nil {
 		return err
 	}
-	v, err := c.viewFor(ctx, c.snapshot(), role, sql, barely)
-	if err != nil {
-		return err
+	var v *view
+	var err error
+	for tries := 1; ; tries++ {
+		if v, err = c.viewFor(ctx, c.snapshot(), role, sql, barely); err != nil {
+			return err
+		}
+		if err = try(v); !c.overtaken(err, v, tries) {
+			break
+		}
 	}
-	err = try(v)
 	switch code := refusal.CodeOf(err); {
 	case code == refusal.Denied && len(v.needs(sql)) == 0:
 		// The table is misspelt, and a useful hint needs all the others.
@@ -105,7 +110,7 @@ func (c *Catalog) under(ctx context.Context, role, sql string, try func(*view) e
 			return err
 		}
 	case code == refusal.Denied, code == refusal.Engine: // a table may be loading, or have been altered
-	case code != refusal.Unavailable || c.isCurrent(v.snap): // else a file was replaced meanwhile
+	default:
 		return err
 	}
 	c.catchUp(ctx)
@@ -124,6 +129,18 @@ func (c *Catalog) under(ctx context.Context, role, sql string, try func(*view) e
 		}
 	}
 	return err
+}
+
+// overtaken reports whether a try failed because a file was replaced after its view
+// was taken, and is worth another. A load deletes the old copy before it announces
+// the new, so the snapshot alone does not tell.
+func (c *Catalog) overtaken(err error, v *view, tries int) bool {
+	const maxTries = 8
+	if refusal.CodeOf(err) != refusal.Unavailable || tries >= maxTries {
+		return false
+	}
+	changed := func(e *entry) bool { return e.state.changed != nil && e.state.changed() }
+	return slices.ContainsFunc(v.snap.entries, changed) || !c.isCurrent(v.snap)
 }
 
 func (c *Catalog) viewFor(ctx context.Context, snap *snapshot, role, sql string, p patience) (*view, error) {

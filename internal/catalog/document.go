@@ -21,14 +21,13 @@ func (c *Catalog) Columns(ctx context.Context, id Table, role string) ([]Column,
 // RunDocument runs a statement in which only the table "document" resolves, and
 // returns the whole result. Its caller writes the audit record.
 func (c *Catalog) RunDocument(ctx context.Context, id Table, caller Caller, statement query.Statement) (*result.Table, error) {
-	for retried := false; ; retried = true {
+	for tries := 1; ; tries++ {
 		v, t, err := c.find(ctx, id, caller.Role)
 		if err != nil {
 			return nil, err
 		}
 		out, err := c.documentView(v, t).Run(ctx, query.Request{Statement: statement, Attributes: caller.Attributes, Whole: true})
-		// The file may have been replaced between finding it and reading it.
-		if retried || refusal.CodeOf(err) != refusal.Unavailable || c.isCurrent(v.snap) {
+		if !c.overtaken(err, v, tries) {
 			return out.Table, err
 		}
 	}
