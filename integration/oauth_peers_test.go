@@ -36,7 +36,11 @@ func oauthFollow(t *testing.T, cmd *exec.Cmd, route oauthRoute, browser *oauthte
 	request := regexp.MustCompile(regexp.QuoteMeta(route.issuer) + `/oauth/authorize\?\S+`)
 	var all strings.Builder
 	for lines := bufio.NewScanner(printed); lines.Scan(); {
-		if address := request.FindString(lines.Text()); address == "" {
+		address := request.FindString(lines.Text())
+		if address != "" {
+			t.Log("following", address)
+		}
+		if address == "" {
 			fmt.Fprintln(&all, lines.Text())
 		} else if strings.Contains(address, "client_id=https") {
 			t.Fatalf("the client did not register, so its document would be fetched: %s", address)
